@@ -37,7 +37,35 @@ def test_colours_and_textures(read, tmp_path):
     assert textures.uvs[1].tolist() == [[0, 0], [1, 1], [0, 0]]
 
 
-@pytest.mark.parametrize("text", ["# nothing", "v 0 0 0\nv 1 0", f"{SQUARE}f 1 2 9", f"{SQUARE}f 1 2 x", "v 1 2"])
+@pytest.mark.parametrize("seed", range(25))
+def test_indices_from_either_end_name_the_same_corners(read, tmp_path, seed):
+    """Objects of random sizes, whose faces use any point and UV above them."""
+    (tmp_path / "a.mtl").write_text("newmtl skin\nmap_Kd skin.png\n")
+    cv2.imwrite(str(tmp_path / "skin.png"), np.zeros((2, 2, 3), np.uint8))
+    rng, lines, points, uvs, expected = np.random.default_rng(seed), ["mtllib a.mtl"], [], [], []
+    for number in range(rng.integers(2, 6)):
+        indent = " " * rng.integers(3)
+        lines += [f"o part{number}", f"{indent}usemtl skin", "vn 0 0 1"]
+        for keyword, table, width in (("v", points, 3), ("vt", uvs, 2)):
+            rows = (rng.integers(0, 1024, (rng.integers(3, 9), width)) / 1024).tolist()
+            lines += [f"{indent}{keyword} {' '.join(map(str, row))}" for row in rows]
+            table += rows
+        for _ in range(rng.integers(1, 5)):
+            counts = [len(points), len(uvs)]
+            corners = rng.integers(0, counts, (rng.integers(3, 6), 2))
+            written = np.where(rng.random(corners.shape) < 0.6, corners - counts, corners + 1)
+            lines.append(f"{indent}f " + " ".join(f"{point}/{uv}/-1" for point, uv in written))
+            rows = [points[point] + uvs[uv] for point, uv in corners]
+            expected += [[rows[0], *rows[side : side + 2]] for side in range(1, len(rows) - 1)]
+    surface = read("\n".join(lines))
+    assert np.dstack([surface.points[surface.faces], surface.textures.uvs]).tolist() == expected
+    assert not surface.textures.face_image.any()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["# nothing", "v 0 0 0\nv 1 0", f"{SQUARE}f 1 2 9", f"{SQUARE}f 1 2 x", "v 1 2", f"{SQUARE}f -1 -2 -5\n{SQUARE}"],
+)
 def test_damage_is_named(read, text):
     with pytest.raises(VolPoseError, match=r"^a\.obj "):
         read(text)

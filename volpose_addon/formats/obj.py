@@ -65,7 +65,7 @@ def _surface(text: bytes, folder: Path) -> Surface:
     check_point_count(len(rows))
     vertices = _table(rows)
     cloud = Surface(vertices[:, [0, 1, 2]], as_bytes(vertices[:, 3:6]) if vertices.shape[1] >= 6 else None)
-    unnamed, *named = text.split(b"\nusemtl")
+    unnamed, *named = re.split(rb"\n[ \t]*usemtl", text) if b"usemtl" in text else [text]
     parts = [_rows(part, b"f") for part in (unnamed, *named)]
     polygons = [polygon for part in parts for polygon in part]
     check_limit(len(polygons), MAX_FACES, "faces")
@@ -75,6 +75,7 @@ def _surface(text: bytes, folder: Path) -> Surface:
     polygon, corners = fans(sides)
     if not len(corners):
         return cloud
+    indices = _absolute(indices, sides, text)
     mesh = replace(cloud, faces=_from_zero(indices[:, 0], len(vertices))[corners])
     names = [_decoded(part.partition(b"\n")[0]) for part in named]
     images = {name: image for name, image in _images(text, folder).items() if name in names or not names}
@@ -98,8 +99,19 @@ def _corners(polygons: list[bytes]) -> tuple[Indices, Indices]:
     return sides, np.loadtxt([joined.replace(b"/", b" ").replace(b"\r", b" ")], np.int32).reshape(sides.sum(), width)
 
 
+def _absolute(indices: Indices, sides: Indices, text: bytes) -> Indices:
+    """A negative index counts back from its face's own line. One that reaches past the top stays negative."""
+    if indices[:, :2].min() >= 0:
+        return indices
+    keywords, indices = np.array(re.findall(rb"\n[ \t]*(v|vt|f)[ \t]", text)), indices.copy()
+    for column, keyword in zip(indices.T, (b"v", b"vt"), strict=False):
+        back = column + np.repeat(np.cumsum(keywords == keyword)[keywords == b"f"], sides)
+        column[:] = np.where(column < 0, back + (back >= 0), column)
+    return indices
+
+
 def _from_zero(indices: Indices, count: int) -> Indices:
-    indices = np.where(indices < 0, indices + count, indices - 1)
+    indices = indices - 1
     if not 0 <= indices.min() <= indices.max() < count:
         raise UnreadableError("has faces that use points which are not in it")
     return indices
