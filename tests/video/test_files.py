@@ -12,6 +12,7 @@ from volpose_addon.core.skeleton import BODY_JOINTS, PAPER_JOINTS
 from volpose_addon.formats.bone_lengths import read_bone_lengths
 from volpose_addon.formats.footage import open_footage
 from volpose_addon.formats.keypoint_files import read_keypoints
+from volpose_addon.formats.recordings import open_recordings
 from volpose_addon.formats.viewpoint import read_viewpoint
 from volpose_addon.video.lifting import lift_file
 
@@ -125,3 +126,42 @@ def test_other_files_are_refused(tmp_path, stage, name):
     (tmp_path / name).write_text("not a take")
     with pytest.raises(VolPoseError, match=name):
         lift_file(tmp_path / name, stage.viewpoint)
+
+
+PLAYLISTS = {
+    "concat": "ffconcat version 1.0\nfile other.ts\n",
+    "hls": "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nother.ts\n#EXT-X-ENDLIST\n",
+}
+
+
+@pytest.mark.parametrize("kind", PLAYLISTS)
+@pytest.mark.parametrize("name", ["take.mp4", "take.mkv", "take.m3u8"])
+def test_a_playlist_opens_no_other_file(tmp_path, pictures, write_video, name, kind):
+    write_video(tmp_path / "other.ts", pictures)
+    saved(tmp_path / "intrinsics.json", {"K": [[620, 0, 180], [0, 620, 240], [0, 0, 1]]})
+    (tmp_path / name).write_text(PLAYLISTS[kind])
+    with pytest.raises(VolPoseError, match=f"{name} cannot be read as a video"):
+        open_footage(tmp_path / name)
+    with pytest.raises(VolPoseError, match=f"{name} is not a readable recording"):
+        open_recordings([tmp_path / name])
+
+
+def test_a_board_video_that_becomes_a_playlist_gives_no_picture(tmp_path, pictures, write_video):
+    write_video(tmp_path / "other.ts", pictures)
+    saved(tmp_path / "intrinsics.json", {"K": [[620, 0, 180], [0, 620, 240], [0, 0, 1]]})
+    (recording,) = open_recordings([write_video(tmp_path / "take.mp4", pictures)])
+    (tmp_path / "take.mp4").write_text(PLAYLISTS["concat"])
+    assert recording.colour(0) is None
+
+
+def test_blender_is_never_handed_a_playlist_among_pictures(tmp_path, pictures):
+    (tmp_path / "shot_1.png").write_text(PLAYLISTS["concat"])
+    cv2.imwrite(str(tmp_path / "shot_2.png"), pictures[0])
+    footage = open_footage(tmp_path)
+    assert (footage.path.name, footage.span) == ("shot_2.png", (2, 2))
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "avi", "ts", "flv", "h264"])
+def test_the_usual_containers_open(tmp_path, pictures, write_video, suffix):
+    footage = open_footage(write_video(tmp_path / f"take.{suffix}", pictures))
+    assert len(list(footage.pictures(footage.span))) == len(pictures)

@@ -12,6 +12,7 @@ from ..core.capture.recording import Recording
 from .documents import reading
 from .faults import UnreadableError
 from .intrinsics import camera_table, lens_from
+from .video_container import open_container
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -43,7 +44,7 @@ class _Player:
         import av
 
         try:
-            with av.open(str(self._path.absolute())) as container:
+            with open_container(self._path) as container:
                 yield from container.decode(video=0)
         except av.FFmpegError:
             return  # a video that is cut short gives the frames that it has

@@ -14,6 +14,7 @@ from ..inputs import FPS_LIMITS, USUAL_FPS
 from .documents import reading
 from .faults import UnreadableError
 from .frame_files import find_frames
+from .video_container import open_container
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -86,10 +87,11 @@ def open_footage(path: Path, fps: float | None = None, as_series: bool = False) 
         if path.is_dir() and not any(file.suffix.lower() in PICTURE_SUFFIXES for file in path.iterdir()):
             raise UnreadableError("holds no pictures", "choose a video, or a folder of files such as take_0001.png")
         files = find_frames(path, PICTURE_SUFFIXES) if as_series or path.is_dir() else {1: path}
-        for file in files.values():
+        # Blender is handed the first file, and would pass one that is no picture to its own FFmpeg.
+        for number, file in sorted(files.items()):
             if (picture := _read_picture(file)) is not None:
-                span = min(files), max(files)
-                return Footage(files[span[0]], picture.shape[1], picture.shape[0], fps or USUAL_FPS, span, files)
+                span = number, max(files)
+                return Footage(file, picture.shape[1], picture.shape[0], fps or USUAL_FPS, span, files)
         raise UnreadableError("cannot be read as pictures", "save them again as PNG or JPEG")
 
 
@@ -123,7 +125,7 @@ def _video(path: Path) -> "Iterator[InputContainer]":
 
     with reading(path):
         try:
-            with av.open(str(path.absolute()), metadata_errors="replace") as container:
+            with open_container(path) as container:
                 yield container
         except av.FFmpegError as error:
             remedy = "choose a whole video, pictures or an .npz of keypoints"
