@@ -6,8 +6,10 @@ import bpy
 
 from ..operators.sequence.tracker import tracking
 from ..operators.sequence.tracking import may_move, trackable
+from ..reporting import joint_label
 from ..scene.character import links
 from ..scene.sequence import playback, takes
+from .scan import MOST_PINS_LISTED
 from .widgets import Tab, alert, fields, frame_range, optional_range, paragraph, progress_bar, tall
 
 
@@ -118,9 +120,22 @@ class VOLPOSE_PT_repair(OfCapture, bpy.types.Panel):
         column = self.layout.column(align=True)
         column.operator("volpose.pin_frame", text="Pin This Pose", icon="PINNED").joint = "POSE"
         column.operator_menu_enum("volpose.pin_frame", "joint", text="Pin Joint to 3D Cursor", icon="CURSOR")
+        if pins := takes.pins_of(takes.take_in_hand(context)):
+            self._draw_pins(pins, context.scene.frame_current)
         column = self.layout.column(align=True)
         frame_range(column, context.scene.volpose_tracking)
         column.operator("volpose.solve_range", icon="FILE_REFRESH")
+
+    def _draw_pins(self, pins: list[tuple[int, str]], now: int) -> None:
+        """Of many, those nearest to the playhead."""
+        column = self.layout.box().column(align=True)
+        for number, joint in sorted(sorted(pins, key=lambda pin: abs(pin[0] - now))[:MOST_PINS_LISTED]):
+            row = column.row()
+            row.label(text=f"Frame {number}  {joint_label(joint)}", icon="PINNED")
+            button = row.operator("volpose.unpin_frame", text="", icon="X", emboss=False)
+            button.frame, button.joint = number, joint
+        if len(pins) > 1:
+            column.operator("volpose.unpin_frame", text=f"Remove All {len(pins)}").all = True
 
 
 class VOLPOSE_PT_bend(OfCapture, bpy.types.Panel):

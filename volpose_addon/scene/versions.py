@@ -51,19 +51,20 @@ def new_curve(owner: bpy.types.Object, path: str, index: int, group: str) -> bpy
     return curve
 
 
+def _curve_holders(action: bpy.types.Action) -> list[bpy.types.bpy_struct]:
+    if bpy.app.version < (4, 4):
+        return [action]
+    return [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+
+
 def curves_of(action: bpy.types.Action) -> list[bpy.types.FCurve]:
-    if bpy.app.version < (4, 4):
-        return list(action.fcurves)
-    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
-    return [curve for bag in bags for curve in bag.fcurves]
+    return [curve for holder in _curve_holders(action) for curve in holder.fcurves]
 
 
-def remove_curves(action: bpy.types.Action) -> None:
-    if bpy.app.version < (4, 4):
-        action.fcurves.clear()
-        return
-    for bag in (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags):
-        bag.fcurves.clear()
+def remove_curves(action: bpy.types.Action, curves: list[bpy.types.FCurve]) -> None:
+    for holder in _curve_holders(action):
+        for curve in [curve for curve in holder.fcurves if curve in curves]:
+            holder.fcurves.remove(curve)
 
 
 def assign_action(owner: bpy.types.Object, action: bpy.types.Action | None) -> None:

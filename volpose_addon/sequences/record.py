@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Indices, Mask
 from ..core.motion import Motion
+from ..core.sequence.pins import Pins
 from ..core.sequence.track import Track
 from ..core.settings import DECLARATIONS, Settings
 from ..core.skeleton import DOUBTFUL, PAPER_JOINTS
@@ -39,7 +40,7 @@ class Record:
     motion: Motion  # raw, in the rig's metres
     distances: Floats  # (frames,)
     faults: Mapping[int, str]
-    pinned: tuple[int, ...]  # frame numbers
+    pins: Pins  # in the rig's metres
     to_rig: Floats  # (4, 4), from the source's coordinates
     runs: tuple[Run, ...]
     owners: Indices  # (frames,): the run that each frame came from
@@ -47,12 +48,15 @@ class Record:
     @classmethod
     def of(cls, track: Track, run: Run) -> "Record":
         to_rig = track.estimate.placement.matrix @ run.to_tracker
-        return cls(track.motion, track.distances, track.faults, (), to_rig, (run,), np.zeros(len(track.distances), int))
+        return cls(track.motion, track.distances, track.faults, {}, to_rig, (run,), np.zeros(len(track.distances), int))
 
     @property
     def doubtful(self) -> Indices:
-        main = [self.motion.names.index(name) for name in PAPER_JOINTS]
-        return self.motion.frames[self.motion.confidence[:, main].min(axis=1) < DOUBTFUL]
+        """A pinned joint is where the artist wants it."""
+        names, frames, confidence = self.motion.names, self.motion.frames, self.motion.confidence.copy()
+        for number, places in self.pins.items():
+            confidence[np.ix_(frames == number, [names.index(joint) for joint in places])] = 1
+        return frames[confidence[:, [names.index(name) for name in PAPER_JOINTS]].min(axis=1) < DOUBTFUL]
 
     @property
     def unfinished(self) -> int | None:
@@ -65,12 +69,10 @@ class Record:
         """With the frames of a new run or of one that has gone on, except those that later runs have replaced."""
         taken = ~np.isin(track.motion.frames, self.motion.frames[self.owners > index])
         spliced = self._spliced(track, taken, index)
-        replaced = set(track.motion.frames.tolist()) if index == len(self.runs) else set()
         runs = (*self.runs[:index], run, *self.runs[index + 1 :])
         # A run that has lost all its frames can never be asked for again.
         used, owners = np.unique(spliced.owners, return_inverse=True)
-        pinned = tuple(number for number in self.pinned if number not in replaced)
-        return replace(spliced, runs=tuple(runs[at] for at in used), owners=owners, pinned=pinned)
+        return replace(spliced, runs=tuple(runs[at] for at in used), owners=owners)
 
     def _spliced(self, track: Track, taken: Mask, owner: int) -> "Record":
         numbers = set(track.motion.frames[taken].tolist())
@@ -94,7 +96,7 @@ class Record:
 
     def to_bytes(self) -> bytes:
         motion = self.motion
-        facts = {"names": motion.names, "fps": motion.fps, "pinned": self.pinned}
+        facts = {"names": motion.names, "fps": motion.fps, "pins": list(self.pins.items())}
         facts["faults"] = [(int(number), why) for number, why in self.faults.items()]
         facts["runs"] = [
             {
@@ -131,6 +133,14 @@ class Record:
             for index, run in enumerate(facts["runs"])
         )
         motion, faults = replace(motion, rotations=motion.rotations.astype(float)), dict(facts["faults"])
-        return cls(
-            motion, arrays["distances"], faults, tuple(facts["pinned"]), arrays["to_rig"], runs, arrays["owners"]
-        )
+        pins = dict(facts["pins"]) if "pins" in facts else _version_1_pins(motion, facts["pinned"])
+        return cls(motion, arrays["distances"], faults, pins, arrays["to_rig"], runs, arrays["owners"])
+
+
+def _version_1_pins(motion: Motion, numbers: list[int]) -> Pins:
+    """Version 1 kept only the frames' numbers, but left each pinned joint in its place with a confidence of 1."""
+    poses = {number: motion.at(int(np.searchsorted(motion.frames, number))) for number in numbers}
+    return {
+        number: {pose.names[joint]: pose.positions[joint].tolist() for joint in np.flatnonzero(pose.confidence == 1)}
+        for number, pose in poses.items()
+    }

@@ -1,15 +1,18 @@
 """Tracking a take in the worker, which reads the frames itself unless only Blender can."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.errors import VolPoseError
 from .link import Link
 from .messages import Read
 
 if TYPE_CHECKING:
     from ..core.motion import Motion
+    from ..core.sequence.pins import Pins
     from ..core.sequence.track import Track
     from ..core.sequence.tracker import Tracker
     from ..formats.archive import Arrays
@@ -33,7 +36,8 @@ class Follow:
     fps: float
     actor: "Motion | None"
     checkpoints: Path  # a folder
-    pin: tuple[int, Mapping[str, tuple[float, float, float]]] | None = None
+    pins: "Pins"  # in the tracker's coordinates
+    pin: int | None = None  # the frame that has just been pinned; None to track
 
     def answer(self, link: Link) -> Followed:
         import numpy as np
@@ -55,11 +59,15 @@ class Follow:
         tracker = tracker or Tracker(source, run.settings, self.fps, self.actor, link.render, state)
         if self.pin is None:
             done = follow(tracker, checkpoint, link.progress, link.is_stopped)
-            track = tracker.track()
+            for number in self.pins if done else ():
+                with suppress(VolPoseError):  # outside this run, or bridged: the pin holds all the same
+                    tracker.pin(number, self.pins)
             checkpoint.path.unlink(missing_ok=True)
         else:
-            link.progress(0.5, f"Pinning frame {self.pin[0]}")
-            done, track = run.done, tracker.pin(*self.pin)
+            link.progress(0.5, f"Pinning frame {self.pin}")
+            tracker.pin(self.pin, self.pins)
+            done = run.done
+        track = tracker.track()
         state = {name: np.copy(array) for name, array in tracker.state().items()}
         _last.append(({**state, "key": np.array(key)}, tracker))
         return Followed(track, state, done)

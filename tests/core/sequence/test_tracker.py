@@ -10,6 +10,7 @@ from volpose_addon.core.body.template import JOINT
 from volpose_addon.core.errors import VolPoseError
 from volpose_addon.core.sample import sample_figure, sample_pose
 from volpose_addon.core.scan.cloud import sample as spread
+from volpose_addon.core.sequence.pins import hold_pins
 from volpose_addon.core.sequence.tracker import Tracker
 from volpose_addon.core.settings import Settings
 from volpose_addon.core.skeleton import PAPER_JOINTS
@@ -114,7 +115,9 @@ def test_a_second_take_keeps_the_actors_skeleton(tracker):
 def test_a_pin_is_met_and_fades_over_its_neighbours(tracker, take):
     before, wrist = tracker.track().motion, JOINT["left_wrist"]
     pin = before.positions[2, wrist] + [0, 0, 0.04]
-    after = Tracker(take, SETTINGS, state=stored(tracker.state())).pin(3, {"left_wrist": tuple(pin * 1000)}).motion
+    again = Tracker(take, SETTINGS, state=stored(tracker.state()))
+    again.pin(3, {3: {"left_wrist": pin * 1000}})
+    after = hold_pins(again.track().motion, {3: {"left_wrist": pin}})
     moved = np.linalg.norm(after.positions - before.positions, axis=2)[:, wrist]
     assert np.linalg.norm(after.positions[2, wrist] - pin) < 0.004
     assert moved[2] > moved[4] > moved[8] > 0.002 > moved[-1]

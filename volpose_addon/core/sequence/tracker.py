@@ -1,6 +1,6 @@
 """A whole take: rig its clearest frame, follow the performer out from there, learn, and go over it again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -22,11 +22,11 @@ from .body_follower import BodyFollower
 from .follower import Follower, Found
 from .frames import Frames
 from .ledger import BAD, FINAL, ROUGH, WAITING, Ledger
+from .pins import Pins
 from .samples import Samples
 from .track import Track
 from .view_follower import ViewFollower
 
-PIN_REACH = 0.35  # seconds each way over which a pin fades
 SAME = 0.005  # a difference in misfit too small to mean another pose
 BATCH = 12  # frames that are refined side by side
 _LEARNT = "learnt_"
@@ -89,26 +89,21 @@ class Tracker:
         learnt = {_LEARNT + name: array for name, array in self._follower.arrays().items()}
         return {"numbers": self._numbers, **self._ledger.arrays(), **learnt}
 
-    def pin(self, number: int, pins: Mapping[str, tuple[float, float, float]]) -> Track:
-        """Put some joints of one frame where the artist says, in the take's coordinates, and tell its neighbours."""
+    def pin(self, number: int, pins: Pins) -> None:
+        """Find a frame again from its pins, which are in the take's coordinates, and its neighbours from it.
+
+        This picks the pose that the artist means among those that fit. `hold_pins` then meets the pins exactly.
+        """
         with one_blas_thread():
             list(self._bind())
             assert self._follower is not None
             ledger, index = self._ledger, int(np.searchsorted(self._numbers, number))
             if number not in self._numbers or ledger.stages[index] < ROUGH:
                 raise VolPoseError(f"Frame {number} has no tracked points to pin a joint on; pin a frame beside it.")
-            places = {name: self._estimate.placement.to_metres(np.array(place)) for name, place in pins.items()}
-            found, exact = self._follower.pinned(number, ledger.rows[index], places)
-            ledger.enter(index, found, ledger.stages[index])
+            places = {name: self._estimate.placement.to_metres(np.array(place)) for name, place in pins[number].items()}
+            ledger.enter(index, self._follower.pinned(number, ledger.rows[index], places)[0], ledger.stages[index])
             for way in (1, -1):
-                self._mend(index, way)
-            away = np.abs(self._numbers - number) / (PIN_REACH * self._fps)
-            ledger.rows += np.where(away < 1, np.cos(away * np.pi / 2) ** 2, 0)[:, None] * (exact - found.row)
-            names = self._estimate.joints.names
-            ledger.confidence[index, [names.index(name) for name in pins]] = 1
-        track = self.track()
-        assert track is not None
-        return track
+                self._mend(index, way, pins)
 
     def _work(self) -> Iterator[tuple[float, str]]:
         yield from self._bind()
@@ -175,14 +170,14 @@ class Tracker:
             for index, found in zip(indices, refined, strict=False):
                 self._ledger.enter(index, found, FINAL)
 
-    def _mend(self, start: int, way: int) -> None:
+    def _mend(self, start: int, way: int, pinned: Container[int] = ()) -> None:
         """Track away from a frame that has been put right, for as long as that fits better than before."""
         ledger = self._ledger
         trail = [start]
         for index in range(start + way, len(self._numbers) if way > 0 else -1, way):
             if ledger.stages[index] == BAD:
                 continue
-            if ledger.stages[index] == WAITING or index == ledger.bind:
+            if ledger.stages[index] == WAITING or index == ledger.bind or self._numbers[index] in pinned:
                 return
             found = self._attempt(index, np.array(trail[-2:]))
             if found is None or found.misfit > ledger.misfits[index] - SAME:

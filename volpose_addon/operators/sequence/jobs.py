@@ -12,9 +12,9 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import VolPoseError
 from ...core.motion import Motion
+from ...core.sequence.pins import Pins, moved_pins
 from ...core.settings import Settings
 from ...scene import rigs
-from ...scene.character import keys
 from ...scene.character.building import rebind
 from ...scene.character.memory import stored_settings
 from ...scene.sequence import playback, takes
@@ -52,7 +52,7 @@ def new_take(scans: Sequence[bpy.types.Object], span: Span, actor: bpy.types.Obj
                 character = new_character(source.name, found, track, to_metres, settings)
             return _said(add_take(source.name, character, found, record, settings))
 
-    return _job(scans, source, run, scene_fps(bpy.context.scene), skeleton, finish)
+    return _job(scans, source, run, scene_fps(bpy.context.scene), skeleton, {}, finish)
 
 
 def solve_range(take: bpy.types.Action, span: Span, settings: Settings) -> Job:
@@ -68,7 +68,7 @@ def solve_range(take: bpy.types.Action, span: Span, settings: Settings) -> Job:
         done = replace(run, state=followed.state, done=followed.done)
         return _kept(take, record.with_run(len(record.runs), done, followed.track), (frames[0], frames[-1]))
 
-    return _job(scans, source, run, record.motion.fps, record.motion, finish)
+    return _job(scans, source, run, record.motion.fps, record.motion, _pins_in(run, record), finish)
 
 
 def resume(take: bpy.types.Action) -> Job:
@@ -101,20 +101,27 @@ def pin(take: bpy.types.Action, number: int, places: Mapping[str, Floats]) -> Jo
     index = record.owner(number)
     if index is None:
         raise VolPoseError(f"Frame {number} has not been tracked; move the playhead into the take.")
-    run = record.runs[index]
-    to_tracker = run.to_tracker @ np.linalg.inv(record.to_rig)
-    pins = {joint: tuple((to_tracker @ [*place, 1.0])[:3].tolist()) for joint, place in places.items()}
+    run, held = record.runs[index], {joint: place.tolist() for joint, place in places.items()}
+    record = replace(record, pins={**record.pins, number: {**record.pins.get(number, {}), **held}})
 
     def finish(followed: Followed) -> str:
         assert followed.track is not None
-        take, pinned = refind(), record.with_run(index, replace(run, state=followed.state), followed.track)
-        moves = np.abs(pinned.motion.positions - record.motion.positions).max(axis=(1, 2))
-        moved = np.append(record.motion.frames[moves > rigs.MOVED], number)
-        pinned = replace(pinned, pinned=tuple(sorted({*record.pinned, number})))
-        return _kept(take, pinned, None if keys.is_as_written(take) else (moved.min(), moved.max()))
+        return _kept(refind(), record.with_run(index, replace(run, state=followed.state), followed.track))
 
     job = _again(take, record, run, finish)
-    return replace(job, request=replace(job.request, pin=(number, pins)))
+    return replace(job, request=replace(job.request, pin=number))
+
+
+def unpin(take: bpy.types.Action, number: int | None, joint: str) -> str:
+    """The pins of a frame, or of all. With a joint's name, only its pins."""
+    record = takes.record_of(take)
+    left = {
+        frame: {name: place for name, place in places.items() if number not in (None, frame) or joint not in ("", name)}
+        for frame, places in record.pins.items()
+    }
+    if (pins := {frame: places for frame, places in left.items() if places}) == record.pins:
+        raise VolPoseError(f"'{take.name}' has no such pin; see the list under Repair.")
+    return _kept(take, replace(record, pins=pins))
 
 
 def _in_rig(skeleton: Motion, settings: Settings) -> Settings:
@@ -126,6 +133,10 @@ def _run(source: Source, settings: Settings, to_tracker: Floats, has_actor: bool
     return Run((source.numbers[0], source.numbers[-1]), settings, to_tracker, has_actor, source.signature())
 
 
+def _pins_in(run: Run, record: Record) -> Pins:
+    return moved_pins(record.pins, run.to_tracker @ np.linalg.inv(record.to_rig))
+
+
 def _has_changed(scans: Sequence[bpy.types.Object], run: Run) -> bool:
     return source_in_scene(scans, run.span)[0].signature() != run.signature
 
@@ -135,7 +146,9 @@ def _again(take: bpy.types.Action, record: Record, run: Run, finish: Callable[[F
     if _has_changed(scans, run):
         raise VolPoseError(f"The frames of '{take.name}' have changed since they were tracked; re-solve them first.")
     actor = record.motion if run.has_actor else None
-    return _job(scans, source_in_scene(scans, run.span)[0], run, record.motion.fps, actor, finish)
+    return _job(
+        scans, source_in_scene(scans, run.span)[0], run, record.motion.fps, actor, _pins_in(run, record), finish
+    )
 
 
 def _job(
@@ -144,6 +157,7 @@ def _job(
     run: Run,
     fps: float,
     actor: Motion | None,
+    pins: Pins,
     finish: Callable[[Followed], str],
 ) -> Job:
     folder = Path(bpy.utils.user_resource("DATAFILES", path="volpose_checkpoints"))
@@ -151,7 +165,7 @@ def _job(
         old.unlink(missing_ok=True)
     in_blender = source.needs_blender or scans[0].volpose_stream.is_alone
     path = None if in_blender else playback.path_of(scans[0])
-    return Job(source, Follow(path, list(source.numbers), run, fps, actor, folder), finish)
+    return Job(source, Follow(path, list(source.numbers), run, fps, actor, folder, pins), finish)
 
 
 def _finder(take: bpy.types.Action) -> Callable[[], bpy.types.Action]:
@@ -167,9 +181,9 @@ def _finder(take: bpy.types.Action) -> Callable[[], bpy.types.Action]:
     return find
 
 
-def _kept(take: bpy.types.Action, record: Record, span: Span | None) -> str:
+def _kept(take: bpy.types.Action, record: Record, span: Span | None = None) -> str:
     takes.keep_record(take, record)
-    write_keys(take, span)
+    write_keys(take, span, keep_edits=True)
     takes.mark_timeline(take)
     return _said(take)
 

@@ -3,10 +3,11 @@
 # Blender declares properties as calls in annotations.
 # mypy: disable-error-code="valid-type"
 
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import bpy
-from bpy.props import EnumProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from mathutils import Vector
 
 from ...core.errors import VolPoseError
 from ...formats.frame_files import LAST_FRAME
@@ -14,11 +15,9 @@ from ...reporting import joint_label
 from ...scene import rigs
 from ...scene.character import links
 from ...scene.sequence import playback, takes
+from ..waiting import failed
 from .reviewing import OnTake
 from .tracker import Following, Job, tracking
-
-if TYPE_CHECKING:
-    from ...core.arrays import Floats
 
 POSED = 0.005  # metres that a joint must have been moved to count as pinned
 _LIMB_JOINTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -117,37 +116,57 @@ class VOLPOSE_OT_pin_frame(OnTake, Following):
     def prepare(self, context: bpy.types.Context) -> Job:
         import numpy as np
 
+        from ...scene.sequence.actions import cleaned
         from .jobs import pin
 
         take, number = takes.take_in_hand(context), context.scene.frame_current
         character = take.volpose_take.character
         if takes.base_track(character):
             raise VolPoseError("Pins correct the tracking, not your offsets; click Done Editing first.")
-        if self.joint == "POSE":
-            return pin(take, number, _posed(take, number))
-        at_cursor = links.deformer(character).matrix_world.inverted_safe() @ context.scene.cursor.location
-        return pin(take, number, {self.joint: np.array(at_cursor)})
+        to_rig = links.deformer(character).matrix_world.inverted_safe()
+        shown = _posed(take) if self.joint == "POSE" else {self.joint: to_rig @ context.scene.cursor.location}
+        record, settings = takes.record_of(take), takes.cleaning_of(take)
+        keyed, travelling = (
+            cleaned(character, record, each).bridged(np.array([number])).at(0)
+            for each in (settings, replace(settings, in_place=False))
+        )
+        moves = {joint: np.array(place) - keyed.positions[keyed.names.index(joint)] for joint, place in shown.items()}
+        least = POSED + settings.key_tolerance if self.joint == "POSE" else -1
+        if not (moves := {joint: move for joint, move in moves.items() if np.linalg.norm(move) > least}):
+            raise VolPoseError(
+                "No joint has been moved on this frame; turn a limb onto the capture in Pose Mode first."
+            )
+        return pin(take, number, {j: travelling.positions[keyed.names.index(j)] + move for j, move in moves.items()})
 
 
-def _posed(take: bpy.types.Action, number: int) -> "dict[str, Floats]":
-    """The raw place of each joint that the artist has moved, plus that move."""
-    import numpy as np
-
+def _posed(take: bpy.types.Action) -> dict[str, Vector]:
     from ...scene.character.groups import group_names
-    from ...scene.sequence.actions import cleaned
 
-    character, raw, at = take.volpose_take.character, takes.record_of(take).motion, np.array([number])
-    settings = takes.cleaning_of(take)
-    keyed, tracked = (motion.bridged(at).at(0) for motion in (cleaned(character, raw, settings), raw))
+    character = take.volpose_take.character
     bpy.context.view_layer.update()
-    bones, places = links.deformer(character).pose.bones, {}
-    for joint, name in zip(_JOINTS, group_names(character, _JOINTS), strict=True):
-        move = np.array(bones[name].head) - keyed.positions[keyed.names.index(joint)]
-        if np.linalg.norm(move) > POSED + settings.key_tolerance:
-            places[joint] = tracked.positions[tracked.names.index(joint)] + move
-    if not places:
-        raise VolPoseError("No joint has been moved on this frame; turn a limb onto the capture in Pose Mode first.")
-    return places
+    bones = links.deformer(character).pose.bones
+    return {joint: bones[name].head for joint, name in zip(_JOINTS, group_names(character, _JOINTS), strict=True)}
+
+
+class VOLPOSE_OT_unpin_frame(OnTake, bpy.types.Operator):
+    """Let the joint follow the capture again"""
+
+    bl_idname = "volpose.unpin_frame"
+    bl_label = "Remove Pin"
+
+    frame: IntProperty(description="The current frame, unless this is set", options={"SKIP_SAVE"})
+    joint: StringProperty(description="One joint, in place of all that the frame has pinned", options={"SKIP_SAVE"})
+    all: BoolProperty(description="On every frame", options={"SKIP_SAVE"})
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        from .jobs import unpin
+
+        number = self.frame if self.properties.is_property_set("frame") else context.scene.frame_current
+        try:
+            self.report({"INFO"}, unpin(takes.take_in_hand(context), None if self.all else number, self.joint))
+        except VolPoseError as error:
+            return failed(self, error)
+        return {"FINISHED"}
 
 
 class VOLPOSE_OT_stop_tracking(bpy.types.Operator):
@@ -162,4 +181,11 @@ class VOLPOSE_OT_stop_tracking(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = (VOLPOSE_OT_track, VOLPOSE_OT_solve_range, VOLPOSE_OT_resume, VOLPOSE_OT_pin_frame, VOLPOSE_OT_stop_tracking)
+CLASSES = (
+    VOLPOSE_OT_track,
+    VOLPOSE_OT_solve_range,
+    VOLPOSE_OT_resume,
+    VOLPOSE_OT_pin_frame,
+    VOLPOSE_OT_unpin_frame,
+    VOLPOSE_OT_stop_tracking,
+)

@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core.arrays import Floats, Indices
+from ...core.arrays import Floats, Indices, Mask
 from ...core.motion import Motion
 from ...core.rotations import nearest_rotations
 from ...core.skeleton import Joints
@@ -96,8 +96,26 @@ def sign(action: bpy.types.Action) -> None:
     action[DIGEST] = _digest(action)
 
 
-def is_as_written(action: bpy.types.Action) -> bool:
+def has_own_keys(action: bpy.types.Action) -> bool:
+    """Whether the keys' times and values are still those that were written."""
     return bool(action.get(DIGEST) == _digest(action))
+
+
+def is_as_written(action: bpy.types.Action) -> bool:
+    is_marked = action.pose_markers or action.use_frame_range or action.use_cyclic or action.asset_data
+    return has_own_keys(action) and not is_marked and not any(map(is_styled, curves_of(action)))
+
+
+def is_styled(curve: bpy.types.FCurve) -> bool:
+    """Whether the artist has given a curve anything but keys' times and values."""
+    is_held = curve.mute or curve.lock or (curve.group and (curve.group.mute or curve.group.lock))
+    return bool(is_held or curve.modifiers or curve.extrapolation != "CONSTANT" or styled_keys(curve).any())
+
+
+def styled_keys(curve: bpy.types.FCurve) -> Mask:
+    """The keys with an interpolation or a type of the artist's choice."""
+    kinds, types = (attributes.read(curve.keyframe_points, name, dtype=np.int32) for name in ("interpolation", "type"))
+    return (kinds != _LINEAR) | (types != 0)
 
 
 def _digest(action: bpy.types.Action) -> str:

@@ -7,20 +7,22 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats, Indices, Mask
+from ...core.arrays import Indices, Mask
 from ...core.motion import Motion
-from ...core.sequence.cleaning import clean
+from ...core.sequence.cleaning import clean, in_place
+from ...core.sequence.pins import hold_pins
 from ...core.sequence.reduction import needed_keys
 from ...core.settings import Settings
 from ...core.skeleton import ALL_JOINTS, PAPER_JOINTS
 from ...core.skin.rest import with_whole_body
+from ...sequences.record import Record
 from ...sequences.sources import Span
-from .. import attributes
 from ..character import keys, links
 from ..character.controls import control_channels, control_name
+from ..character.key_merging import merge_keys
 from ..character.keys import Channels
 from ..character.memory import store_motion, stored_bound, stored_rest
-from ..versions import assign_action, curves_of, new_curve, remove_curves
+from ..versions import assign_action
 from . import playback, takes
 
 
@@ -36,9 +38,11 @@ def skeleton_of(character: bpy.types.Object) -> Motion:
     return replace(motion, names=PAPER_JOINTS, rest=rest, rest_tails=tails, rotations=turns, confidence=confidence)
 
 
-def cleaned(character: bpy.types.Object, raw: Motion, settings: Settings) -> Motion:
+def cleaned(character: bpy.types.Object, record: Record, settings: Settings) -> Motion:
     """On the character's bones as they are now, which the artist may have moved since the take was tracked."""
-    bones, motion = Motion.still(stored_bound(character).joints), with_whole_body(clean(raw, settings))
+    motion = hold_pins(clean(record.motion, replace(settings, in_place=False)), record.pins)
+    bones = Motion.still(stored_bound(character).joints)
+    motion = with_whole_body(in_place(motion) if settings.in_place else motion)
     if bones.names != motion.names:
         rows = [motion.names.index(_carrier(name, motion.names)) for name in bones.names]
         motion = replace(motion, names=bones.names, rotations=motion.rotations[:, rows], rest=bones.rest)
@@ -53,28 +57,20 @@ def _carrier(name: str, names: tuple[str, ...]) -> str:
     return name if name in names else f"{name.partition('_')[0]}_wrist"
 
 
-def write_keys(take: bpy.types.Action, span: Span | None = None) -> None:
-    """All of the take's keys, or only those in a span. Before all are replaced, edited keys are saved in a copy."""
+def write_keys(take: bpy.types.Action, span: Span | None = None, keep_edits: bool = False) -> None:
+    """All of the take's keys, or only those in a span. Edits that cannot stay in the take are saved in a copy."""
     character, settings = take.volpose_take.character, takes.cleaning_of(take)
-    armature, untouched = links.deformer(character), keys.is_as_written(take)
-    if span is None and not untouched and len(curves_of(take)):
-        saved = take.copy()
+    armature, motion = links.deformer(character), cleaned(character, takes.record_of(take), settings)
+
+    def save_edits() -> None:
+        saved = take.volpose_take.saved_edits = take.copy()
         saved.name, saved.use_fake_user = f"{take.name} (edited)", True
         saved.property_unset("volpose_take")
-        take.volpose_take.saved_edits = saved
-    motion = cleaned(character, takes.record_of(take).motion, settings)
+
     with _borrowed(armature):
         channels = _reduced(_channels(character, motion), character, motion, settings.key_tolerance, span)
         assign_action(armature, take)
-        if span is None:
-            remove_curves(take)
-        existing = {(curve.data_path, curve.array_index): curve for curve in curves_of(take)}
-        for (path, group), table in channels.items():
-            indices = range(table.shape[1] - 1)
-            curves = [existing.get((path, at)) or new_curve(armature, path, at, group) for at in indices]
-            _replace(curves, table, span)
-    if span is None or untouched:
-        keys.sign(take)
+        merge_keys(armature, channels, span, keep_edits, save_edits)
     if character[links.RECORD].get(links.PLAYING) == take:
         _remember(character, motion)
     if track := takes.base_track(character):
@@ -138,23 +134,6 @@ def _ends(frames: Indices, span: Span | None) -> Mask:
     return np.isin(frames, inside[[0, -1]])
 
 
-def _replace(curves: list[bpy.types.FCurve], table: Floats, span: Span | None) -> None:
-    """The keys of one property, all of them or those in a span."""
-    first, last = span or (-np.inf, np.inf)
-    table = table[(table[:, 0] >= first) & (table[:, 0] <= last)]
-    if not len(table):
-        return
-    frames, values = table[:, 0], table[:, 1:]
-    if len(curves) == 4 and values[0] @ [curve.evaluate(frames[0]) for curve in curves] < 0:
-        values = -values  # the same turns, without a spin where they meet the keys that stay
-    for curve, column in zip(curves, values.T, strict=True):
-        points = curve.keyframe_points
-        times = attributes.read(points, "co", 2)[:, 0]
-        for index in np.flatnonzero((times >= first) & (times <= last))[::-1].tolist():
-            points.remove(points[index], fast=True)
-        keys.add_keys(curve, frames, column)
-
-
 def activate(take: bpy.types.Action) -> None:
     """Play a take on its character."""
     from .bending import stop_editing
@@ -167,7 +146,7 @@ def activate(take: bpy.types.Action) -> None:
         record.pop(role, None)
     assign_action(character, None)
     assign_action(links.deformer(character), take)
-    _remember(character, cleaned(character, takes.record_of(take).motion, takes.cleaning_of(take)))
+    _remember(character, cleaned(character, takes.record_of(take), takes.cleaning_of(take)))
     takes.mark_timeline(take)
 
 

@@ -89,7 +89,6 @@ def add_take(
     for setting in takes.CLEANING:
         setattr(stored, setting, getattr(settings, setting))
     takes.keep_record(take, record)
-    stored.format_version = takes.FORMAT_VERSION
     write_keys(take)
     activate(take)
     set_mode("OBJECT")

@@ -46,7 +46,7 @@ class Bender:
         if character is None or not (skins := links.skins_of(character)):
             raise VolPoseError(f"'{capture.name}' takes its weights from a skin that is gone; undo its removal.")
         # The frames were captured on the move, whether or not the action travels.
-        motion = cleaned(character, record.motion, replace(takes.cleaning_of(take), in_place=False))
+        motion = cleaned(character, record, replace(takes.cleaning_of(take), in_place=False))
         groups = group_names(character, motion.names)
         stride = sum(len(skin.data.vertices) for skin in skins) // LANDMARKS + 1
         points, table = (np.vstack(part) for part in zip(*(_landmarks(s, groups, stride) for s in skins), strict=True))

@@ -53,6 +53,7 @@ class VolPoseTake(bpy.types.PropertyGroup):
     summary: StringProperty()
     marks: StringProperty(description="The stretches worth a look, as JSON", default="[]")
     faults: StringProperty(description="Why each bridged frame was bridged, as JSON", default="{}")
+    pins: StringProperty(description="Each pin's frame and joint, as JSON")
     is_unfinished: BoolProperty()
     offsets: PointerProperty(type=bpy.types.Action, description="The artist's keys that bend the capture")
     saved_edits: PointerProperty(type=bpy.types.Action, description="The keys as the artist last edited them")

@@ -15,7 +15,7 @@ from .playback import is_capture
 if TYPE_CHECKING:
     from ...sequences.record import Record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CLEANING = tuple(name for name, declared in DECLARATIONS.items() if declared.stage == Stage.CLEAN)
 MARKER = "VolPose: "
 BASE_TRACK = "VolPose Take"  # the NLA track that holds a take while offsets are keyed over it
@@ -78,18 +78,26 @@ def record_of(take: bpy.types.Action) -> "Record":
 def keep_record(take: bpy.types.Action, record: "Record") -> None:
     stored, bridged = take.volpose_take, sorted(record.faults)
     doubtful = [number for number in record.doubtful.tolist() if number not in record.faults]
-    kinds = {"doubtful": doubtful, "bridged": bridged, "pinned": sorted(record.pinned)}
+    kinds = {"doubtful": doubtful, "bridged": bridged, "pinned": sorted(record.pins)}
     stored.pop("record", None)  # Blender cuts bytes short when it writes over others
     stored["record"] = record.to_bytes()
     stored.marks = json.dumps(sorted((*run, kind) for kind, numbers in kinds.items() for run in frame_runs(numbers)))
+    stored.pins = json.dumps(sorted((number, joint) for number, places in record.pins.items() for joint in places))
     stored.faults = json.dumps(record.faults)
     stored.summary = take_summary(record.motion.frames.tolist(), doubtful, bridged)
-    stored.is_unfinished = record.unfinished is not None
+    stored.is_unfinished, stored.format_version = record.unfinished is not None, FORMAT_VERSION
 
 
 def marks_of(take: bpy.types.Action) -> list[tuple[int, int, str]]:
     """The first frame, the last and the kind of each stretch worth a look."""
     return [(first, last, kind) for first, last, kind in json.loads(take.volpose_take.marks)]
+
+
+def pins_of(take: bpy.types.Action) -> list[tuple[int, str]]:
+    """Each pin's frame and joint. Version 1 names no joints here."""
+    if take.volpose_take.pins:
+        return [(number, joint) for number, joint in json.loads(take.volpose_take.pins)]
+    return [(n, "") for first, last, kind in marks_of(take) if kind == "pinned" for n in range(first, last + 1)]
 
 
 def mark_timeline(take: bpy.types.Action) -> None:

@@ -38,7 +38,7 @@ def add_shot(
         bpy.context.collection.objects.link(camera)
         count, span = len(motion.frames), (int(motion.frames[0]), int(motion.frames[-1]))
         run = Run(span, settings, np.eye(4), actor is not None, done=True)
-        record = Record(motion, np.full(count, np.nan), shot.lifted.faults, (), np.eye(4), (run,), np.zeros(count, int))
+        record = Record(motion, np.full(count, np.nan), shot.lifted.faults, {}, np.eye(4), (run,), np.zeros(count, int))
         add_take(name, character, [], record, settings)
     return character, camera
 
