@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from volpose_addon.core.body.template import JOINT, template
 from volpose_addon.core.motion import Motion
@@ -44,6 +45,17 @@ def test_in_place_takes_out_travel_and_keeps_height_and_sway():
     kept = clean(standing(root), replace(RAW, in_place=True)).root
     assert np.abs(kept[:, 0]).max() < 0.001 and np.array_equal(kept[:, 2], root[:, 2])
     assert np.allclose(kept[30:-30, 1], root[30:-30, 1], atol=0.004)
+
+
+@pytest.mark.parametrize("fps", [60, 240, 1000])
+def test_cleaning_gives_the_same_motion_at_any_frame_rate(fps):
+    def cleaned(rate):
+        times = np.arange(6 * rate + 1) / rate
+        root = np.column_stack([40 + 1.4 * times, 0.03 * np.sin(2 * np.pi * times) + np.sin(times / 2), 1 + 0 * times])
+        return clean(replace(standing(root), fps=rate), Settings(in_place=True)).root[:: rate // 10]
+
+    assert np.abs(cleaned(fps)[:, 0]).max() < 1e-4
+    assert np.abs(cleaned(fps) - cleaned(30)).max() < 0.003
 
 
 def test_takes_too_short_to_clean_are_left_whole():

@@ -13,6 +13,7 @@ from ..skeleton import DOUBTFUL
 
 NOISE_REACH = 3.0  # times a quiet frame's wobble
 ORDER = 3  # it is changes of acceleration that are damped, so that a swing keeps its reach
+WELL_CONDITIONED = 1000.0  # the largest penalty whose square leaves the normal equations nine digits
 
 
 def smooth(values: Floats, times: Floats, period: float, firmness: Floats | None = None) -> Floats:
@@ -26,8 +27,15 @@ def smooth(values: Floats, times: Floats, period: float, firmness: Floats | None
     for order in range(1, ORDER + 1):
         derivative = sparse.diags(order / (times[order:] - times[:-order])) @ (derivative[1:] - derivative[:-1])
     firm = sparse.identity(len(times)) if firmness is None else sparse.diags(firmness)
-    system = firm + (period / (2 * np.pi)) ** (2 * ORDER) * derivative.T @ derivative
-    return splu(system.tocsc()).solve(firm @ values.reshape(len(times), -1)).reshape(values.shape)
+    penalty = (period / (2 * np.pi)) ** ORDER * derivative
+    flat = values.reshape(len(times), -1)
+    if abs(penalty).max() < WELL_CONDITIONED:
+        return splu((firm + penalty.T @ penalty).tocsc()).solve(firm @ flat).reshape(values.shape)
+    # The normal equations would square a condition number that grows with the cube of the frame rate.
+    augmented = sparse.bmat([[firm, penalty.T], [penalty, -sparse.identity(len(times) - ORDER)]], format="csc")
+    # Solving for the change keeps the rounding as small as the wobbles, however far the take travels.
+    change = splu(augmented).solve(np.vstack([np.zeros(flat.shape), -(penalty @ (flat - flat[0]))]))[: len(times)]
+    return values + change.reshape(values.shape)
 
 
 def smooth_motion(motion: Motion, period: float) -> Motion:
