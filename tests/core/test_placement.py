@@ -38,3 +38,24 @@ def test_survey_coordinates_are_brought_to_the_origin_without_loss():
 def test_what_the_user_says_wins():
     found = find_placement(BODY, unit="mm", up="-x")
     assert (found.unit, found.up, found.metres_per_unit) == ("mm", "-x", 0.001)
+
+
+@pytest.mark.parametrize("up", ["z", "y"])
+@pytest.mark.parametrize("lift", [0, 0.025])
+@pytest.mark.parametrize("heading", [(0, 1), (0, -1), (1, 0), (-0.95, 0.31)])
+def test_someone_who_lies_on_the_ground_stays_lying(up, lift, heading):
+    along, true = np.array([*heading, 0]), Placement("m", up, 1.0, np.zeros(3))
+    lying = (BODY - [0, -0.15 - lift, 0.9]) @ np.array([np.cross([0, 0, 1], along), [0, 0, 1], along])
+    assert find_placement(true.to_scan(lying), person=true.to_scan(1.75 * along)).up == up
+
+
+@pytest.mark.parametrize("up", ["x", "y", "z", "-x", "-y", "-z"])
+@pytest.mark.parametrize("shift", [(0, 0, -0.9), (0.25, 0.15, 0), (-0.25, -0.15, 0), (2, 3, 1)])
+def test_someone_who_stands_is_not_laid_down_by_their_origin(up, shift):
+    true = Placement("m", up, 1.0, np.zeros(3))
+    assert find_placement(true.to_scan(BODY + shift), person=true.to_scan(np.array([0, 0, 1.75]))).up == up
+
+
+def test_a_floor_outweighs_a_side_that_lies_at_zero():
+    points = BODY[:, [0, 2, 1]] + [0, -0.9, 0.15]
+    assert find_placement(points, person=np.array([0, 1.75, 0]), on_floor=True).up == "y"

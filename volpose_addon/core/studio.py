@@ -77,7 +77,8 @@ def set_up(surface: Surface, detector: Detector, settings: Settings) -> Studio:
     keypoints = sightings[0].keypoints
     height = stature(keypoints)
     rise = headwards(keypoints) if person.floor is None else person.floor[0]
-    placement = find_placement(surface.points, settings.unit, settings.up, rise * height / person.scale)
+    on_floor = person.floor is not None
+    placement = find_placement(surface.points, settings.unit, settings.up, rise * height / person.scale, on_floor)
     matrix = np.eye(4)
     matrix[:3, :3] = placement.rotation * TYPICAL_STATURE / height
     cloud = person.cloud.moved(matrix)
