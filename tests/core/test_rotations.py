@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from volpose_addon.core.rotations import nearest_rotations, swing, turn, unit
+from volpose_addon.core.rotations import frame, nearest_rotations, swing, turn, unit
 
 FIRST, SECOND = np.random.default_rng(0).normal(size=(2, 200, 3))
 
@@ -27,3 +27,9 @@ def test_any_matrix_has_a_proper_rotation_nearest_to_it():
     nearest = nearest_rotations(np.random.default_rng(2).normal(size=(100, 3, 3)))
     assert np.allclose(np.linalg.det(nearest), 1)
     assert np.allclose(nearest_rotations(3 * nearest), nearest)
+
+
+def test_directions_that_are_zero_or_parallel_still_give_axes():
+    firsts = np.array([[0.0, 0, 0], [0, 0, 2], [0, 0, 2]])
+    axes = frame(firsts, np.array([[1.0, 0, 0], [0, 0, 1], [0, 0, 0]]))
+    assert np.allclose(np.linalg.det(axes), 1) and np.allclose(axes[1:, :, 0], [0, 0, 1])

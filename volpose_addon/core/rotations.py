@@ -21,10 +21,18 @@ def plane_across(normal: Floats) -> Floats:
 
 
 def frame(first: Floats, second: Floats) -> Floats:
-    """The right-handed axes, as columns, with one along `first` and the next towards `second`."""
-    first = unit(first)
-    third = unit(np.cross(first, second))
+    """The right-handed axes, as columns, with one along `first` and the next towards `second`.
+
+    Where a direction is zero or the two are parallel, any axes that suit the rest are given.
+    """
+    first = unit(_or_else(first, (0.6, 0.0, 0.8)))
+    third = unit(_or_else(np.cross(first, second), np.cross(first, (0.3, -0.8, 0.5))))
     return np.stack([np.broadcast_to(first, third.shape), np.cross(third, first), third], axis=-1)
+
+
+def _or_else(vectors: Floats, other: Floats | tuple[float, ...]) -> Floats:
+    empty = np.einsum("...c,...c->...", vectors, vectors) < 1e-18
+    return np.where(empty[..., None], other, vectors) if empty.any() else vectors
 
 
 def turn(source: tuple[Floats, Floats], target: tuple[Floats, Floats]) -> Floats:
