@@ -160,6 +160,11 @@ def test_what_is_no_person_is_refused_with_the_reason(points, reason):
         Session(Surface(points)).solve()
 
 
+def test_a_mesh_with_no_area_is_refused_in_a_sentence(sample):
+    with pytest.raises(VolPoseError, match="no area"):
+        Session(replace(sample, faces=sample.faces[:, [0, 0, 1]])).solve()
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_an_animal_gets_no_body(real_scans, seed):
     animal = read_scan(real_scans.parent / "formats" / "assimp" / "Wuson.ply")

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Bytes, Floats, Indices, Mask
+from ..errors import VolPoseError
 from ..surface import Surface
 
+NO_AREA = "The mesh's triangles have no area, so it cannot be a person; export it again."
 _AXIS_BITS = 14  # of a voxel's key; the rest of its 64 bits hold a point's index
 _INDEX_BITS = 21
 
@@ -38,6 +40,8 @@ def sample(surface: Surface, most: int, origin: Floats | float = 0.0, scale: flo
         return replace(cloud, points=placed(cloud.points))
     corners = placed(surface.points)[surface.faces]
     reach = np.cumsum(face_areas(corners), dtype=float)
+    if not reach[-1] > 0:
+        raise VolPoseError(NO_AREA)
     counts = np.diff(np.rint(reach * (most / reach[-1])).astype(int), prepend=0)
     faces = np.repeat(np.arange(len(counts)), counts)
     # Roberts's sequence spreads any run of samples evenly, where random ones would leave gaps.

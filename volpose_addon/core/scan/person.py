@@ -1,4 +1,4 @@
-"""The person's own points: a scan without its NaNs, stray points, floor and walls."""
+"""The person's own points: a scan without its NaNs, stray points, floor, plinth and walls."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,8 @@ from scipy import ndimage
 from ..arrays import Floats, Mask
 from ..errors import VolPoseError
 from ..surface import Surface
-from .cloud import Cloud, face_areas, sample, thin, voxels
+from .cloud import NO_AREA, Cloud, face_areas, sample, thin, voxels
+from .plinth import find_plinth
 from .shell import unsigned_normals
 
 FEWEST_POINTS = 500
@@ -23,6 +24,8 @@ FLOOR_SHARE = 0.085  # of all surface; the flattest side of a person holds less
 FLOOR_THICKNESS = 0.012  # metres each way
 CURVING_SHARE = 0.3  # of the floor's own area
 PLATFORM_DEPTH = 0.3  # metres of turntable or plinth that may lie under a floor
+LEVEL = 0.98  # the cosine between a floor and a step on it
+_NO_SURFACE = "The scan's points form no surface, so it cannot be a person; choose another scan."
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,21 @@ class Person:
     cloud: Cloud
     origin: Floats  # (3,), in the scan's coordinates
     scale: float  # from the scan's units
-    floor: Floats | None  # (2, 3): where one was removed, its upward normal and a point on it in the scan
+    floor: Floats | None  # (2, 3): the upward normal of a floor or plinth's top, and a point on it in the scan
 
 
 def without_gaps(surface: Surface) -> Surface:
     """The surface without points that are not finite, and without the faces that use them."""
+    surface = _finite(surface)
+    if surface.faces is not None:
+        # Nearly always, a few faces settle it.
+        tried = (surface.faces[:: len(surface.faces) // 50 + 1], surface.faces)
+        if not any(face_areas(surface.points[faces].astype(float)).any() for faces in tried):
+            raise VolPoseError(NO_AREA)
+    return surface
+
+
+def _finite(surface: Surface) -> Surface:
     if len(surface.points) == 0:
         raise VolPoseError("The scan has no points; choose a mesh or point cloud of a person.")
     if surface.faces is not None and len(surface.faces) == 0:
@@ -60,7 +73,7 @@ def find_person(surface: Surface) -> Person:
     reach = float(np.quantile(np.linalg.norm(probes - origin, axis=1), 0.95))
     if surface.faces is None and len(surface.points) < FEWEST_POINTS:
         raise VolPoseError(f"The scan has only {len(surface.points)} points; a person needs {FEWEST_POINTS} or more.")
-    if reach == 0 or (surface.faces is not None and not face_areas(surface.points[surface.faces] - origin).any()):
+    if reach == 0:
         raise VolPoseError("The scan has no extent, so it cannot be a person; choose another scan.")
     cloud = sample(surface, MOST_SAMPLES if surface.faces is None else MESH_SAMPLES, origin, 1 / reach)
     scale, floor = 1 / reach, None
@@ -69,11 +82,21 @@ def find_person(surface: Surface) -> Person:
         middle, factor = _middle_and_scale(cloud.points)
         cloud = replace(cloud, points=(cloud.points - middle) * np.float32(factor))
         origin, scale = origin + middle / scale, scale * factor
-        plane = _floor(cloud.points)
+        fewer = Cloud(cloud.points[:: len(cloud.points) // 60_000 + 1], None)
+        coarse = thin(fewer, 0.03).points
+        if len(coarse) < 100:
+            break
+        normals, even = unsigned_normals(coarse, coarse, neighbours=9), thin(fewer, 0.01).points
+        # A plinth comes first, since its sides would pass for floors.
+        top = find_plinth(even, normals)
+        plane = _floor(coarse, normals) if top is None else top
         if plane is None:
             break
-        floor = np.array([plane[:3], origin - plane[3] * plane[:3] / scale]) if floor is None else floor
-        cloud = cloud.where(cloud.points @ plane[:3] + plane[3] > FLOOR_THICKNESS)
+        if floor is None or top is not None or floor[0] @ plane[:3] > LEVEL:
+            floor = np.array([plane[:3], origin - plane[3] * plane[:3] / scale])
+        # The larger a plinth, the smaller the person at this scale.
+        size = 1.0 if top is None else np.sqrt(np.mean(even @ top[:3] + top[3] > FLOOR_THICKNESS))
+        cloud = cloud.where(cloud.points @ plane[:3] + plane[3] > FLOOR_THICKNESS * size)
         if len(cloud.points) < FEWEST_POINTS:
             raise VolPoseError("The scan is flat, so it cannot be a person; choose another scan.")
     return Person(cloud, origin, scale, floor)
@@ -92,6 +115,8 @@ def solid(points: Floats) -> Mask:
     """Which points lie on a surface of some size, and are not strays or crumbs."""
     low, high = np.quantile(points[:: len(points) // 20_000 + 1], [0.02, 0.98], axis=0)
     span = float(np.linalg.norm(high - low))
+    if span == 0:
+        raise VolPoseError(_NO_SURFACE)
     size = span / min(70, np.sqrt(len(points)) * 0.4)
     corner = (low - 0.3 * span).astype(np.float32)
     shape = ((high - low + 0.6 * span) / size).astype(int) + 2
@@ -107,16 +132,12 @@ def solid(points: Floats) -> Mask:
     sizes = np.bincount(part, minlength=2)
     sizes[0] = 0
     if sizes.max() < FEWEST_POINTS / 2:
-        raise VolPoseError("The scan's points form no surface, so it cannot be a person; choose another scan.")
+        raise VolPoseError(_NO_SURFACE)
     return (sizes > SMALLEST_PART * sizes.max())[part]
 
 
-def _floor(points: Floats) -> Floats | None:
+def _floor(coarse: Floats, normals: Floats) -> Floats | None:
     """(4,): the normal and offset of a large flat surface with the rest of the scan above it."""
-    coarse = thin(Cloud(points[:: len(points) // 60_000 + 1], None), 0.03).points
-    if len(coarse) < 100:
-        return None
-    normals = unsigned_normals(coarse, coarse, neighbours=9)
     seeds = np.random.default_rng(0).integers(len(coarse), size=120)
     heights = coarse @ normals[seeds].T - np.sum(coarse[seeds] * normals[seeds], axis=1)
     on = (np.abs(heights) < FLOOR_THICKNESS) & (np.abs(normals @ normals[seeds].T) > 0.97)

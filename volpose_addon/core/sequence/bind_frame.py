@@ -28,9 +28,9 @@ def by_clearness(frames: Frames) -> Iterator[int]:
     for number in dict.fromkeys(map(int, spread)):
         try:
             surface = without_gaps(frames.read(number))
+            points = sample(surface, 20_000, np.median(surface.points[::97], axis=0)).points
         except VolPoseError:
             continue
-        points = sample(surface, 20_000, np.median(surface.points[::97], axis=0)).points
         size = size or float(np.quantile(np.linalg.norm(points, axis=1), 0.95)) / 16
         areas[number] = len(voxels(points, size)[1]) if size else 0
     yield from sorted(areas, key=lambda number: -areas[number])

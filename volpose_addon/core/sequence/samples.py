@@ -14,6 +14,7 @@ from .frames import Frames
 SAMPLE_POINTS = 6000
 REMEMBERED = 3600  # frames' samples, at 72 kB each; past that, a frame is read again for the second pass
 CLOSE_UP_POINTS = 60_000
+SPECK = 0.05  # metres across
 
 
 class Samples:
@@ -41,4 +42,6 @@ class Samples:
             cloud = cloud.where(cloud.points @ floor[:3] + floor[3] > FLOOR_THICKNESS * self._studio.size)
         if len(cloud.points) < FEWEST_POINTS:
             raise VolPoseError(f"Frame {number} has only {len(cloud.points)} points on the person.")
+        if np.ptp(cloud.points[::8], axis=0).max() < SPECK * self._studio.size:
+            raise VolPoseError(f"Frame {number} has shrunk to a speck; export it again at the size of the others.")
         return cloud
