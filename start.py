@@ -13,6 +13,7 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -83,6 +84,7 @@ def main(arguments: list[str]) -> int:
     command, *rest = arguments if arguments and not arguments[0].startswith("-") else ["demo", *arguments]
     if command == "setup":
         return 0
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C reaches the command too, which needs time to end cleanly
     if command == "test":
         # A file's tests stay in one process, since they share slow fixtures.
         spread = ["--numprocesses", "auto", "--maxprocesses", "4", "--dist", "loadfile"]

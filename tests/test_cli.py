@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,11 +8,13 @@ import cv2
 import numpy as np
 import pytest
 
+from volpose_addon import cli
 from volpose_addon.cli import main, settings_table
 from volpose_addon.core.skeleton import PAPER_JOINTS
 from volpose_addon.takes import name_takes
 
 ROOT = Path(__file__).parents[1]
+VOLPOSE = [sys.executable, "-m", "volpose_addon"]
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
@@ -68,7 +71,7 @@ def test_a_preview_never_replaces_the_scans_texture(bpy, tmp_path, capfd):
 def test_a_fresh_process_rigs_a_glb_in_its_own_axes_and_exits_cleanly(bpy, sample_joints, tmp_path):
     bpy.ops.volpose.add_sample()
     bpy.ops.export_scene.gltf(filepath=str(tmp_path / "scan.glb"))
-    command = [sys.executable, "-m", "volpose_addon", "rig", tmp_path / "scan.glb", "--out", tmp_path]
+    command = [*VOLPOSE, "rig", tmp_path / "scan.glb", "--out", tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     assert len(done.stdout.splitlines()) == 2 and (tmp_path / "scan.blend").exists()
@@ -147,3 +150,45 @@ def test_real_scans_stand_on_their_feet(bpy, real_scans, tmp_path, name, unit):
 def test_the_manuals_table_of_settings_is_current():
     manual = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
     assert settings_table() in manual, f"Replace the table in docs/command-line.md with:\n{settings_table()}"
+
+
+def test_wildcards_are_expanded_once_for_all_jobs(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    Path("day [2]").mkdir()
+    for name in ("day [2]/b.ply", "day [2]/a.ply", "day [2]/._a.ply", "day [2]/c.obj", "-d.xyz"):
+        Path(name).touch()
+    make_folder = cli._make_folder
+    monkeypatch.setattr(cli, "_make_folder", lambda out: (make_folder(out), Path("day [2]/0.ply").touch()))
+    assert rig("day [2]/*.ply", "??.xyz", "*.pcd", "--out", "out", "--format", "json", "--jobs", "2") == 1
+    lines = capfd.readouterr().err.splitlines()
+    names = ["a.ply", "b.ply", "-d.xyz", "*.pcd does not exist"]
+    assert all(name in line for name, line in zip(names, lines, strict=True))
+
+
+@pytest.mark.parametrize("command", ["calibrate", "fuse"])
+def test_recordings_take_wildcards_too(tmp_path, capfd, command):
+    (tmp_path / "left.mkv").touch()
+    assert main([command, str(tmp_path / "*.mkv"), "--out", str(tmp_path / "out.json")]) == 1
+    assert "left.mkv" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_is_no_failure(tmp_path, unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    start = {"cwd": ROOT, "stdout": writer, "env": os.environ | {"PYTHONUNBUFFERED": unbuffered}, "timeout": 120}
+    for arguments in (["--help"], ["board", "--out", tmp_path / "board.pdf"]):
+        done = subprocess.run([*VOLPOSE, *arguments], stderr=subprocess.PIPE, **start)
+        assert (done.returncode, done.stderr) == (0, b"")
+    os.close(writer)
+    assert (tmp_path / "board.pdf").exists()
+
+
+def test_a_batch_outlives_the_reader_of_its_output(write_cloud, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    inputs = [tmp_path / "absent.ply", write_cloud(tmp_path / "good.ply")]
+    command = [*VOLPOSE, "rig", *inputs, "--out", tmp_path, "--format", "json", "--jobs", "1"]
+    assert subprocess.run(command, cwd=ROOT, stdout=writer, stderr=writer, timeout=120).returncode == 1
+    os.close(writer)
+    assert "pelvis" in joints_in(tmp_path / "good.json")

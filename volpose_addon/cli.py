@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .batches import outcomes
-from .batches.jobs import JOB_FLAG, Progress, serve, spread, usual_jobs
+from .batches.jobs import JOB_FLAG, Progress, job_arguments, serve, spread, usual_jobs
 from .batches.outcomes import Outcome
 from .batches.receipts import rig_what_is_left
 from .capture import command_line as capture
@@ -23,8 +23,9 @@ from .core.settings import DECLARATIONS, Settings
 from .inputs import ALL_SUFFIXES, CACHE_SUFFIXES, FPS_LIMITS, USUAL_FPS
 from .reporting import unexpected
 from .takes import FORMATS, Order, Take, name_takes
-from .terminal import keep_exit_status, progress_bar, silenced
+from .terminal import keep_exit_status, outliving_the_reader, progress_bar, silenced
 from .video import command_line as video
+from .wildcards import expand_wildcards
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
 
@@ -33,18 +34,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     """The exit status. Without `argv` the process is taken to be ours, and its arguments are used."""
     if argv is None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # render farms stop a job with it
-    status = _command(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a log's encoding may lack a letter of a file's name
+    with outliving_the_reader():
+        status = _command(sys.argv[1:] if argv is None else argv)
     if argv is None:
         keep_exit_status(status)
     return status
 
 
 def _command(arguments: Sequence[str]) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a log's encoding may lack a letter of a file's name
-    parser = _parser()
+    parser, is_job = _parser(), [*arguments] == [JOB_FLAG]
+    arguments = _with_negative_axes(job_arguments() if is_job else arguments)
     try:
-        given = parser.parse_args(_with_negative_axes(arguments))
+        given = parser.parse_args(arguments)
+        if not is_job:  # once only, so that every job counts the same takes while files come and go
+            arguments = expand_wildcards(arguments, getattr(given, "inputs", []))
+            given = parser.parse_args(arguments)
     except SystemExit as stop:
         return WRONG_USAGE if stop.code else DONE
     if given.command in capture.COMMANDS:
@@ -72,7 +78,7 @@ def _command(arguments: Sequence[str]) -> int:
     )
     ended: list[Outcome] = []
     try:
-        if given.as_job:
+        if is_job:
             serve(lambda index, progress: _run(takes[index], order, progress, given.verbose))
             return DONE
         with closing(_outcomes(takes, order, given, arguments)) as coming:
@@ -169,7 +175,7 @@ def _parser() -> argparse.ArgumentParser:
     demo = commands.add_parser("demo", help="rig a built-in sample", description="Rig a built-in sample figure.")
     demo.add_argument("--out", type=Path, default="volpose-demo", metavar="DIR", help="default: %(default)s")
     _add_options(demo, ",".join(kind for kind in FORMATS if kind != "html"))
-    demo.set_defaults(fps=None, frames=None, actor=None, rig=None, volume=None, jobs=1, scheduler=None, as_job=False)
+    demo.set_defaults(fps=None, frames=None, actor=None, rig=None, volume=None, jobs=1, scheduler=None)
     _add_options(video.add_command(commands, _rate), "blend,json", video.FORMATS, video.SETTINGS)
     capture.add_commands(commands)
     return parser
@@ -179,7 +185,6 @@ def _add_take_options(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=_jobs, metavar="N", help="takes to rig at once (default: one for each core)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="send the takes to a Dask cluster that you trust")
-    parser.add_argument(JOB_FLAG, action="store_true", help=argparse.SUPPRESS)
     group = parser.add_argument_group("sequences")
     group.add_argument("--sequence", action="store_true", help="take each file for one frame of a numbered series")
     rate = f"frames a second, such as 29.97 (default: the take's own, or {USUAL_FPS:g})"

@@ -5,8 +5,10 @@ import ctypes
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import cache
 from pathlib import Path
+from typing import Any, TextIO, cast
 
 
 @contextmanager
@@ -32,20 +34,57 @@ def progress_bar(label: str) -> Iterator[Callable[[float, str], None]]:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """Blender and the network's runtime print from C, so the file descriptors themselves are diverted."""
+    """Blender and the network's runtime print from C, so the file descriptors themselves are diverted.
+
+    Python's streams are replaced too: one that was opened on a Windows console can write to nothing else.
+    """
     _flush()
     kept = {number: os.dup(number) for number in (1, 2)}
-    void = os.open(os.devnull, os.O_WRONLY)
     try:
         for number in kept:
-            os.dup2(void, number)
-        yield
+            os.dup2(_void().fileno(), number)
+        with redirect_stdout(_void()), redirect_stderr(_void()):
+            yield
     finally:
         _flush()
         for number, original in kept.items():
             os.dup2(original, number)
             os.close(original)
-        os.close(void)
+
+
+@contextmanager
+def outliving_the_reader() -> Iterator[None]:
+    """The work goes on when whatever reads the output has gone, as `head` does."""
+    streams = [cast(TextIO, _Droppable(stream)) for stream in (sys.stdout, sys.stderr)]
+    try:
+        with redirect_stdout(streams[0]), redirect_stderr(streams[1]):
+            yield
+    finally:
+        for stream in streams:
+            stream.flush()
+
+
+class _Droppable:
+    """A stream that turns into the null device once it cannot be written."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, action: Callable[..., object], *arguments: str) -> None:
+        try:
+            action(*arguments)
+        except OSError:  # on Windows, a closed pipe is EINVAL
+            os.dup2(_void().fileno(), self._stream.fileno())
 
 
 def keep_exit_status(status: int) -> None:
@@ -59,10 +98,19 @@ def keep_exit_status(status: int) -> None:
         with suppress(OSError):
             Path(bpy.app.tempdir).rmdir()
         _flush()
+        if sys.platform == "win32":  # there `os._exit` still runs each DLL's teardown, and bpy's reports leaks
+            ctypes.windll.kernel32.TerminateProcess(ctypes.c_void_p(-1), status)
         os._exit(status)
 
 
+@cache
+def _void() -> TextIO:
+    """Never closed, since a logger that is set up during a silence keeps its stream."""
+    return Path(os.devnull).open("w", encoding="utf-8", errors="replace")
+
+
 def _flush() -> None:
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
     ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)

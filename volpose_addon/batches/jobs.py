@@ -1,4 +1,4 @@
-"""Takes spread over processes. Each runs the same command line, and is told on its input which take to rig."""
+"""Takes spread over processes. Each is told on its input the command's arguments, and then which take to rig."""
 
 import json
 import os
@@ -27,6 +27,11 @@ def usual_jobs() -> int:
     return min(cores, MOST_BY_DEFAULT)
 
 
+def job_arguments() -> list[str]:
+    """They come on the input, since a command line on Windows holds only 32,767 characters."""
+    return list(json.loads(sys.stdin.readline() or "[]"))
+
+
 def serve(rig: Callable[[int, Progress], Outcome]) -> None:
     """The life of one job."""
     # A copy of the stream, which silencing Blender does not reach.
@@ -49,10 +54,13 @@ def spread(
     outcomes: dict[int, Outcome] = {}
     started: list[_Job] = []
 
+    def start() -> _Job:
+        started.append(_Job(arguments, messages, verbose, folder))
+        return started[-1]
+
     def hand_out(job: "_Job | None") -> None:
         if waiting:
-            if job is None:
-                started.append(job := _Job(arguments, messages, verbose, folder))
+            job = job or start()
             running[job] = waiting.pop()
             job.give(running[job])
         elif job:
@@ -75,8 +83,8 @@ def spread(
         hand_out(job if message else None)
 
     try:
-        for _ in range(jobs):
-            hand_out(None)
+        for job in [start() for _ in range(jobs)]:  # all first, since a long command waits for its reader
+            hand_out(job)
         for turn in names:
             with progress_bar(f"{turn}/{len(names)}") as progress:
                 while turn not in outcomes:
@@ -101,7 +109,7 @@ class _Job:
             command = [bpy.app.binary_path, "-b", "--python", str(here / "launcher.py"), "--"]
             environment = dict(os.environ)
         self._process = subprocess.Popen(
-            [*command, arguments[0], JOB_FLAG, *arguments[1:]],
+            [*command, JOB_FLAG],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if verbose else subprocess.DEVNULL,
@@ -110,12 +118,14 @@ class _Job:
             encoding="latin-1",
             start_new_session=True,  # so that Ctrl+C reaches it once, through us
         )
+        self._preamble = json.dumps(list(arguments)) + "\n"
         self.listener = threading.Thread(target=self._listen, args=(messages,))
         self.listener.start()
 
     def give(self, take: int) -> None:
         with suppress(OSError):  # the listener reports a process that has gone
-            print(take, file=self._process.stdin, flush=True)
+            print(f"{self._preamble}{take}", file=self._process.stdin, flush=True)
+        self._preamble = ""
 
     def dismiss(self) -> None:
         assert self._process.stdin is not None

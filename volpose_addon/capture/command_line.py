@@ -28,7 +28,7 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("--board", type=Path, metavar="BOARD.toml", help="default: the standard board")
     for parser in (calibrate, fuse):
         kinds = "an .mkv file, a folder of pictures, or a folder of either for each camera"
-        parser.add_argument("recordings", nargs="+", type=Path, metavar="RECORDING", help=kinds)
+        parser.add_argument("inputs", nargs="+", type=Path, metavar="RECORDING", help=kinds)
         parser.add_argument("--intrinsics", type=Path, metavar="FILE", help="default: the one beside the pictures")
     add_rig_arguments(fuse)
     fuse.add_argument("--keep-room", action="store_true", help="keep the floor and all outside the volume")
@@ -65,9 +65,9 @@ def run_command(given: argparse.Namespace, progress: Callable[[float, str], None
 
         names = ("intrinsics", "volume", "keep_room", "overwrite")
         choices = {name: getattr(given, name) for name in names}
-        return fuse_recordings(given.recordings, given.rig, given.out, span=given.frames, progress=progress, **choices)
+        return fuse_recordings(given.inputs, given.rig, given.out, span=given.frames, progress=progress, **choices)
     from .calibrating import calibrate_recordings, print_board
 
     if given.command == "board":
         return print_board(given.out, given.board, given.overwrite)
-    return calibrate_recordings(given.recordings, given.board, given.out, given.intrinsics, given.overwrite, progress)
+    return calibrate_recordings(given.inputs, given.board, given.out, given.intrinsics, given.overwrite, progress)
