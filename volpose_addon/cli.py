@@ -18,6 +18,7 @@ from .batches.jobs import JOB_FLAG, Progress, job_arguments, serve, spread, usua
 from .batches.outcomes import Outcome
 from .batches.receipts import rig_what_is_left
 from .capture import command_line as capture
+from .core.detection import cpp_runtime
 from .core.errors import VolPoseError
 from .core.settings import DECLARATIONS, Settings
 from .inputs import ALL_SUFFIXES, CACHE_SUFFIXES, FPS_LIMITS, USUAL_FPS
@@ -26,6 +27,7 @@ from .takes import FORMATS, Order, Take, name_takes
 from .terminal import keep_exit_status, outliving_the_reader, progress_bar, silenced
 from .video import command_line as video
 from .wildcards import expand_wildcards
+from .worker.inference import infer_in_worker
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
 
@@ -36,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # render farms stop a job with it
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a log's encoding may lack a letter of a file's name
+    cpp_runtime.run_elsewhere = infer_in_worker
     with outliving_the_reader():
         status = _command(sys.argv[1:] if argv is None else argv)
     if argv is None:

@@ -4,6 +4,7 @@ import atexit
 
 import bpy
 
+from .core.detection import cpp_runtime
 from .operators import character, errand, lifting, waiting
 from .operators.capture import calibrating, fusing
 from .operators.scan import correcting, importing, live, rigging, settings_files
@@ -16,6 +17,7 @@ from .scene.capture.properties import VolPoseCapture
 from .scene.sequence import playback
 from .scene.sequence import properties as sequence_properties
 from .scene.video.properties import VolPoseVideo
+from .worker import inference
 
 _CLASSES = (
     *properties.CLASSES,
@@ -57,6 +59,7 @@ def is_registered() -> bool:
 
 
 def register() -> None:
+    cpp_runtime.run_elsewhere = inference.infer_in_worker
     for kind in _CLASSES:
         bpy.utils.register_class(kind)
     bpy.types.Object.volpose = bpy.props.PointerProperty(type=properties.VolPoseObject)
@@ -86,6 +89,7 @@ def unregister() -> None:
     bpy.types.TOPBAR_MT_file_import.remove(sequence_importing.menu_entry)
     waiting.unregister()
     errand.status.end()
+    inference.stop_workers()
     bpy.utils.unregister_cli_command(_commands.pop())
     bpy.types.TOPBAR_MT_file_import.remove(importing.menu_entry)
     del (

@@ -5,10 +5,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from ..core.detection.cpp_runtime import INSTALL
 from ..core.errors import VolPoseError
 from .messages import Failed, Progress, Read, Render, Request
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 SLICE = 0.05  # seconds for which Blender serves the worker before it goes back to the artist
 _LOST = "The solver stopped, perhaps for lack of memory; try again, or decimate the scan."
+_DLL_NOT_FOUND = 0xC0000135  # Windows' exit status for a program that could not start
 
 
 class Worker:
@@ -58,6 +61,13 @@ class Worker:
                 return message
         return None
 
+    def call(self, request: Request) -> Any:
+        """Make a request, and wait for its answer."""
+        self.request(request)
+        while (answer := self.poll(SLICE)) is None:
+            pass
+        return answer
+
     def interrupt(self) -> None:
         """Unlike `stop`, this lets the request close its files and hand over what is done."""
         if self.is_alive:
@@ -86,15 +96,19 @@ class Worker:
         try:
             self._pipe.send(message)
         except OSError as error:
-            self.stop()
-            raise VolPoseError(_LOST) from error
+            raise self._lost() from error
 
     def _receive(self, patience: float) -> Any:
         try:
             return self._pipe.recv() if self._pipe.poll(patience) else None
         except (EOFError, OSError) as error:
-            self.stop()
-            raise VolPoseError(_LOST) from error
+            raise self._lost() from error
+
+    def _lost(self) -> VolPoseError:
+        with suppress(subprocess.TimeoutExpired):  # its pipe closes just before its exit status is known
+            self.process.wait(SLICE)
+        self.stop()
+        return VolPoseError(INSTALL if self.process.returncode == _DLL_NOT_FOUND else _LOST)
 
 
 def _inheriting(handle: int) -> dict[str, Any]:

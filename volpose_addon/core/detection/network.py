@@ -7,6 +7,7 @@ from typing import Any
 
 from ..arrays import Floats
 from ..errors import VolPoseError
+from . import cpp_runtime
 
 ASSETS = Path(__file__).parents[2] / "assets"
 
@@ -17,10 +18,14 @@ class Network:
     def __init__(self, file_name: str) -> None:
         if not (ASSETS / file_name).is_file():
             raise VolPoseError(f"This copy of VolPose lacks the network {file_name}; install VolPose again.")
-        self._model = (ASSETS / file_name).read_bytes()
+        self._file_name, self._model = file_name, (ASSETS / file_name).read_bytes()
         self._idle: SimpleQueue[Any] = SimpleQueue()
 
     def __call__(self, picture: Floats, outputs: Sequence[int]) -> list[Floats]:
+        if not cpp_runtime.has_usable_runtime():
+            if cpp_runtime.run_elsewhere is None:
+                raise VolPoseError(cpp_runtime.INSTALL)
+            return cpp_runtime.run_elsewhere(self._file_name, picture, outputs)
         from ai_edge_litert.interpreter import Interpreter
 
         try:
