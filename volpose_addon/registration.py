@@ -13,7 +13,7 @@ from .operators.sequence import reviewing, tracker, tracking
 from .panels import capture, overlay, scan, sequence, settings, start, thumbnails, video
 from .panels import character as character_panel
 from .scene import properties
-from .scene.capture.properties import VolPoseCapture
+from .scene.capture.properties import VolPoseCapture, VolPosePreferences
 from .scene.sequence import playback
 from .scene.sequence import properties as sequence_properties
 from .scene.video.properties import VolPoseVideo
@@ -22,6 +22,7 @@ from .worker import inference
 _CLASSES = (
     *properties.CLASSES,
     *sequence_properties.CLASSES,
+    VolPosePreferences,
     VolPoseCapture,
     VolPoseVideo,
     *importing.CLASSES,

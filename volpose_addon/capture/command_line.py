@@ -38,6 +38,8 @@ def add_commands(commands: Any) -> None:
     record.add_argument("--depth", type=str.lower, choices=DEPTH_MODES, default=usual.depth, help=hint)
     record.add_argument("--colour", "--color", type=str.lower, choices=COLOUR_MODES, default=usual.colour, help=hint)
     record.add_argument("--fps", type=int, choices=RATES, default=usual.fps, help=hint)
+    record.add_argument("--master", default="", metavar="SERIAL", help="the leading camera (default: by the cables)")
+    record.add_argument("--python", metavar="PROGRAM", help="a Python that has pyk4a (default: this one)")
 
 
 def frame_span(text: str) -> tuple[int, int]:
@@ -58,7 +60,9 @@ def run_command(given: argparse.Namespace, progress: Callable[[float, str], None
     if given.command == "record":
         from .recording import record
 
-        options = RecordOptions(given.seconds, given.depth, given.colour, given.fps)
+        options = RecordOptions(given.seconds, given.depth, given.colour, given.fps, given.master)
+        if given.python:
+            return _record_with(given.python, given.out, options, given.overwrite, progress)
         return record(given.out, options, given.overwrite, progress)
     if given.command == "fuse":
         from .fusing import fuse_recordings
@@ -71,3 +75,25 @@ def run_command(given: argparse.Namespace, progress: Callable[[float, str], None
     if given.command == "board":
         return print_board(given.out, given.board, given.overwrite)
     return calibrate_recordings(given.inputs, given.board, given.out, given.intrinsics, given.overwrite, progress)
+
+
+def _record_with(
+    python: str, out: Path, options: RecordOptions, overwrite: bool, progress: Callable[[float, str], None]
+) -> list[str]:
+    from ..worker.client import Worker
+    from ..worker.errands import Call
+
+    worker = Worker(python)
+    try:
+        # As text, since Pythons differ in how they pickle a Path.
+        worker.request(Call("capture.recording.record", {"out": str(out), "options": options, "overwrite": overwrite}))
+        try:
+            lines = worker.wait(progress).value
+        except KeyboardInterrupt:
+            worker.interrupt()
+            lines = worker.wait().value
+    finally:
+        worker.stop()
+    if lines is None:
+        raise KeyboardInterrupt
+    return list(lines)

@@ -19,3 +19,4 @@ class RecordOptions:
     depth: str = "nfov_unbinned"
     colour: str = "720p"
     fps: int = 30
+    master: str = ""  # the leading camera's serial number; empty to go by the sync cables

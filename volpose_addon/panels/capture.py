@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..scene.capture.properties import preferences
 from ..scene.capture.rig import volume_box
 from .widgets import Tab, errand, fields, tall
 
@@ -31,7 +32,9 @@ class VOLPOSE_PT_record(Step, bpy.types.Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
-        _fields(self.layout, context, "library", "seconds", "depth", "colour", "fps")
+        _fields(self.layout, context, "library", "seconds", "depth", "colour", "fps", "master")
+        if chosen := preferences(context):
+            fields(self.layout, chosen, "python")
         row = self.layout.row(align=True)
         row.operator("volpose.record", text="Board", icon="REC").board = True
         row.operator("volpose.record", text="Take", icon="REC").board = False

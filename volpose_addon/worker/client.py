@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -25,18 +26,22 @@ _DLL_NOT_FOUND = 0xC0000135  # Windows' exit status for a program that could not
 class Worker:
     """One process, for one request at a time. It ends when its pipe closes, even if Blender crashes."""
 
-    def __init__(self) -> None:
+    def __init__(self, python: str | None = None) -> None:
+        """`python` is another Python's program, which then has only its own packages."""
+        python = python and _find_python(python)
         self._read: Callable[[int], Surface] | None = None
         self._pipe, theirs = multiprocessing.Pipe()
         self.progress = Progress(0.0, "Starting")
         script, package = Path(__file__).with_name("start.py"), __name__.rsplit(".", 2)[0]
+        self._python = python
         with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", str(script), package, str(theirs.fileno())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                stdin=subprocess.DEVNULL,
-                **_inheriting(theirs.fileno()),
-            )
+            command = [python or sys.executable, str(script), package, str(theirs.fileno())]
+            try:
+                self.process = subprocess.Popen(
+                    command, env=_environment(not python), stdin=subprocess.DEVNULL, **_inheriting(theirs.fileno())
+                )
+            except OSError as error:
+                raise VolPoseError(f"{command[0]} cannot be run ({error.strerror}); install it again.") from error
 
     @property
     def is_alive(self) -> bool:
@@ -61,11 +66,10 @@ class Worker:
                 return message
         return None
 
-    def call(self, request: Request) -> Any:
-        """Make a request, and wait for its answer."""
-        self.request(request)
+    def wait(self, progress: Callable[[float, str], None] = lambda share, text: None) -> Any:
+        """The answer, however long it takes."""
         while (answer := self.poll(SLICE)) is None:
-            pass
+            progress(self.progress.share, self.progress.text)
         return answer
 
     def interrupt(self) -> None:
@@ -108,7 +112,25 @@ class Worker:
         with suppress(subprocess.TimeoutExpired):  # its pipe closes just before its exit status is known
             self.process.wait(SLICE)
         self.stop()
-        return VolPoseError(INSTALL if self.process.returncode == _DLL_NOT_FOUND else _LOST)
+        if self.process.returncode == _DLL_NOT_FOUND:
+            return VolPoseError(INSTALL)
+        other = f"{self._python} stopped; check that it is Python 3.8 or later, and that it runs in a terminal."
+        return VolPoseError(other if self._python else _LOST)
+
+
+def _find_python(name: str) -> str:
+    """Links are not followed, since a virtual environment's Python is one."""
+    found = shutil.which(os.path.expanduser(name))  # noqa: PTH111 (a Path would lose "./")
+    if found is None or not Path(found).name.lower().startswith("py"):
+        raise VolPoseError(f"{name} is not a Python program; choose the file python.exe, or python3.")
+    return found
+
+
+def _environment(is_ours: bool) -> dict[str, str]:
+    environment = os.environ | {"PYTHONSAFEPATH": "1"}
+    if is_ours:
+        return environment | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    return {name: value for name, value in environment.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
 
 
 def _inheriting(handle: int) -> dict[str, Any]:

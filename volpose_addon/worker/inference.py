@@ -45,7 +45,8 @@ def infer_in_worker(file_name: str, picture: "Floats", outputs: Sequence[int]) -
         except IndexError:
             worker = Worker()
         try:
-            found: list[Floats] = worker.call(Infer(file_name, picture, outputs))
+            worker.request(Infer(file_name, picture, outputs))
+            found: list[Floats] = worker.wait()
         except BaseException:
             worker.stop()
             raise

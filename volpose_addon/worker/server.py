@@ -1,4 +1,9 @@
-"""The worker's side: it answers one request after another, until Blender goes."""
+"""The worker's side: it answers one request after another, until Blender goes.
+
+For recording, this and what it imports run in any Python from 3.8 on.
+"""
+
+from __future__ import annotations
 
 import importlib
 import multiprocessing.connection
@@ -7,11 +12,11 @@ import pickle
 import signal
 import threading
 import traceback
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
 
 from ..core.errors import VolPoseError
-from ..reporting import unexpected
 from .link import Link
 from .messages import Failed, Request
 
@@ -23,7 +28,8 @@ def serve(handle: int) -> None:
     is_idle = not pipe.poll()
     threading.Thread(target=_listen, args=(pipe, inbox), daemon=True).start()
     if is_idle:
-        importlib.import_module("..core.pipeline", __package__)  # while the artist reaches for the button
+        with suppress(Exception):  # a request that needs it will report the fault
+            importlib.import_module("..core.pipeline", __package__)  # while the artist reaches for the button
     while True:
         request: Request | None = pickle.loads(inbox.get())
         if request is None:  # a call to stop that came too late
@@ -34,6 +40,8 @@ def serve(handle: int) -> None:
             pipe.send(Failed(str(error)))
         except Exception as error:
             traceback.print_exc()
+            from ..reporting import unexpected  # not above, since it needs Python 3.10
+
             pipe.send(Failed(unexpected(error)))
 
 

@@ -1,4 +1,4 @@
-"""The worker's script: python -P start.py PACKAGE HANDLE.
+"""The worker's script: python start.py PACKAGE HANDLE.
 
 An extension's package, such as bl_ext.user_default.volpose, exists only inside Blender. Messages
 name their classes by it, so it is set up here under the same name.

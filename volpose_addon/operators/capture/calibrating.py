@@ -3,6 +3,7 @@
 # Blender declares properties as calls in annotations.
 # mypy: disable-error-code="valid-type"
 
+import os
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -13,9 +14,10 @@ from bpy.props import BoolProperty, StringProperty
 
 from ...capture.options import RecordOptions
 from ...core.errors import VolPoseError
+from ...scene.capture.properties import preferences
 from ...scene.capture.rig import show_rig, volume_of
 from ...scene.state import all_or_nothing
-from ..errand import OnErrand, report
+from ..errand import OnErrand, report, status
 from ..paths import chosen_path, needed_path
 
 
@@ -66,11 +68,21 @@ class VOLPOSE_OT_record(OnErrand):
         capture = context.scene.volpose_capture
         library = needed_path(capture, "library")
         folders = (library / f"{'board' if self.board else 'take'}_{number:03}" for number in count(1))
-        options = RecordOptions(capture.seconds, capture.depth, capture.colour, int(capture.fps))
-        return {"out": next(folder for folder in folders if not folder.exists()), "options": options}
+        options = RecordOptions(capture.seconds, capture.depth, capture.colour, int(capture.fps), capture.master)
+        # As text, since Pythons differ in how they pickle a Path.
+        return {"out": str(next(folder for folder in folders if not os.path.lexists(folder))), "options": options}
+
+    def start(self, context: bpy.types.Context, modal: bool) -> None:
+        from ...worker.client import Worker
+        from ...worker.errands import Call
+
+        chosen, self._given = preferences(context), self.arguments(context)
+        python = bpy.path.abspath(chosen.python.strip().strip('"')) if chosen else None
+        status.lines, status.panel, status.worker = [], self.panel, Worker(python)
+        status.worker.request(Call(self.function, self._given))
 
     def finish(self, context: bpy.types.Context, given: dict[str, Any], value: Any) -> list[str]:
-        setattr(context.scene.volpose_capture, "board_take" if self.board else "take", str(given["out"]))
+        setattr(context.scene.volpose_capture, "board_take" if self.board else "take", given["out"])
         return list(value)
 
 
