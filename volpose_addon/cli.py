@@ -121,7 +121,7 @@ def _single(given: argparse.Namespace, run: Callable[[Progress], list[str]]) -> 
     except Exception as error:
         if given.verbose:
             traceback.print_exc()
-        print(f"volpose: {error if isinstance(error, VolPoseError) else unexpected(error)}", file=sys.stderr)
+        print(f"volpose: {error if isinstance(error, VolPoseError) else _unforeseen(error)}", file=sys.stderr)
         return FAILED
     print(*lines, sep="\n", flush=True)
     return DONE
@@ -152,9 +152,18 @@ def _run(take: Take, order: Order, progress: Progress, verbose: bool) -> Outcome
     except Exception as error:
         if verbose:
             traceback.print_exc()
-        reason = error if isinstance(error, VolPoseError) else f"{take.path or take.name}: {unexpected(error)}"
+        reason = error if isinstance(error, VolPoseError) else f"{take.path or take.name}: {_unforeseen(error)}"
         return Outcome(outcomes.FAILED, [str(reason)])
     return Outcome(state, lines, time.perf_counter() - started)
+
+
+def _unforeseen(error: Exception) -> str:
+    if isinstance(error, ImportError):  # the bpy module needs Microsoft's C++ runtime too
+        try:
+            cpp_runtime.has_usable_runtime()
+        except VolPoseError as missing:
+            return str(missing)
+    return unexpected(error)
 
 
 def _make_folder(folder: Path) -> None:

@@ -24,12 +24,8 @@ under_wine = pytest.mark.skipif(
 )
 
 
-def python(script, *arguments, without=None):
-    environment = os.environ | (
-        {"WINEDLLOVERRIDES": f"{os.environ['WINEDLLOVERRIDES']};{without}=d"} if without else {}
-    )
-    command = [sys.executable, "-c", script, *arguments]
-    return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=240)
+def python(script, *arguments, program=sys.executable):
+    return subprocess.run([program, "-c", script, *arguments], cwd=ROOT, capture_output=True, text=True, timeout=240)
 
 
 def test_a_network_answers_the_same_from_other_processes(monkeypatch):
@@ -54,7 +50,7 @@ def test_the_demo_runs_on_the_runtime_of_blender_exe(tmp_path, sample_joints):
 
 @under_wine
 def test_a_missing_runtime_is_named_in_one_sentence(tmp_path):
-    done = python(LAUNCH, "demo", "--out", tmp_path, "--format", "json", without="vcruntime140_threads")
+    done = python(LAUNCH, "demo", "--out", tmp_path, "--format", "json", program=os.environ["VOLPOSE_FRESH_PYTHON"])
     assert done.returncode == 1
     (line,) = (line for line in done.stderr.splitlines() if not line.startswith("wine:"))
     assert "install the latest Microsoft Visual C++ Redistributable" in line
