@@ -38,9 +38,10 @@ def connect(monkeypatch):
 
 @pytest.fixture(scope="module")
 def other_python(tmp_path_factory):
-    """An environment that holds only the mock, of Python 3.8 where pyenv has that."""
+    """An environment that holds only the mock, of an older Python where pyenv has that."""
     versions = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
-    folder, base = tmp_path_factory.mktemp("other python"), next(versions.glob("3.8.*/bin/python"), sys.executable)
+    base = sys.executable if os.name == "nt" else next(versions.glob("3.10.*/bin/python"), sys.executable)
+    folder = tmp_path_factory.mktemp("other python")
     subprocess.run([base, "-m", "venv", "--without-pip", folder], check=True, capture_output=True)
     shutil.copy(MOCK, next(folder.rglob("site-packages")) / "pyk4a.py")
     return str(folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
