@@ -192,3 +192,18 @@ def test_a_batch_outlives_the_reader_of_its_output(write_cloud, tmp_path):
     assert subprocess.run(command, cwd=ROOT, stdout=writer, stderr=writer, timeout=120).returncode == 1
     os.close(writer)
     assert "pelvis" in joints_in(tmp_path / "good.json")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGPIPE")
+@pytest.mark.parametrize(
+    "work", ["sys.exit(cli.main(['--help']))", "w = client.Worker(); w.process.kill(); w.process.wait(); w.request(1)"]
+)
+def test_a_closed_pipe_does_not_kill_blender_which_leaves_sigpipe_fatal(work):
+    reader, writer = os.pipe()
+    os.close(reader)
+    script = (
+        "import signal, sys; from volpose_addon import cli; from volpose_addon.worker import client\n"
+        f"signal.signal(signal.SIGPIPE, signal.SIG_DFL)\ntry: {work}\nexcept cli.VolPoseError: pass"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, stdout=writer, timeout=120).returncode == 0
+    os.close(writer)

@@ -27,6 +27,7 @@ from .takes import FORMATS, Order, Take, name_takes
 from .terminal import keep_exit_status, outliving_the_reader, progress_bar, silenced
 from .video import command_line as video
 from .wildcards import expand_wildcards
+from .worker.client import survive_closed_pipes
 from .worker.inference import infer_in_worker
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
@@ -39,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a log's encoding may lack a letter of a file's name
     cpp_runtime.run_elsewhere = infer_in_worker
+    survive_closed_pipes()
     with outliving_the_reader():
         status = _command(sys.argv[1:] if argv is None else argv)
     if argv is None:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -28,6 +29,7 @@ class Worker:
 
     def __init__(self, python: str | None = None) -> None:
         """`python` is another Python's program, which then has only its own packages."""
+        survive_closed_pipes()
         python = python and _find_python(python)
         self._read: Callable[[int], Surface] | None = None
         self._pipe, theirs = multiprocessing.Pipe()
@@ -116,6 +118,13 @@ class Worker:
             return VolPoseError(INSTALL)
         other = f"{self._python} stopped; check that it is Python 3.8 or later, and that it runs in a terminal."
         return VolPoseError(other if self._python else _LOST)
+
+
+def survive_closed_pipes() -> None:
+    """Unlike a plain Python, Blender is killed by writing to a pipe that nothing reads any more."""
+    if sys.platform != "win32" and signal.getsignal(signal.SIGPIPE) == signal.SIG_DFL:
+        with suppress(ValueError):  # only the main thread may
+            signal.signal(signal.SIGPIPE, signal.SIG_IGN)
 
 
 def _find_python(name: str) -> str:
