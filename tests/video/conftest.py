@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from benchmarks.video.moving_camera import Room, View
 from volpose_addon.core.body.template import JOINT
 from volpose_addon.core.capture.lens import Lens
 from volpose_addon.core.capture.rigid import moved, rigid
@@ -46,7 +47,7 @@ class Stage:
         """Mean metres, in the camera's coordinates."""
         return np.linalg.norm(self.joints_of(lifted) - self.truth[lifted.motion.frames - 1], axis=2).mean()
 
-    def picture(self, index):
+    def picture(self, index, background=None):
         import cv2
 
         lens, figure = self.viewpoint.lens, sample_figure(self.poses[index])
@@ -55,7 +56,7 @@ class Stage:
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         light = 0.55 + 0.45 * np.abs(normals[:, 2]) / (np.linalg.norm(normals, axis=1) + 1e-12)
         colours = (figure.colours[figure.faces[:, 0]] * light[:, None]).tolist()
-        picture = np.full((lens.height, lens.width, 3), 150, np.uint8)
+        picture = np.full((lens.height, lens.width, 3), 150, np.uint8) if background is None else background
         for face in np.argsort(-corners[:, 0, 2]):
             cv2.fillConvexPoly(picture, pixels[face], colours[face], shift=4)
         return picture
@@ -114,3 +115,15 @@ def write_video():
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def panning(stage, write_video, tmp_path_factory):
+    """A video whose camera pans and tilts in a room, and its rotations."""
+    room, lens, first = Room(0, contrast=0.5), stage.viewpoint.lens, stage.viewpoint.to_camera
+    turns, pictures = np.array([View((1.2 * n, 0.2 * n, 0)).turn for n in range(8)]), []
+    for index, turn in enumerate(turns):
+        background = room.picture(lens, turn @ first[:3, :3], np.linalg.inv(first)[:3, 3])
+        turned = replace(stage, viewpoint=Viewpoint(lens, rigid(turn, np.zeros(3)) @ first))
+        pictures.append(turned.picture(index, background))
+    return write_video(tmp_path_factory.mktemp("panning") / "pan.mp4", pictures), turns

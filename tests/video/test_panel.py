@@ -68,6 +68,19 @@ def test_a_character_gets_a_second_take_from_footage_and_a_blender_camera(
     assert np.linalg.norm(seen_joints(bpy, character, 4) - undistorted(stage, 4), axis=1).mean() < 8
 
 
+def test_the_camera_turns_as_the_real_one_did(bpy, stage, video, panning):
+    from volpose_addon.scene.video.cameras import viewpoint_of
+
+    video.footage, turns = str(panning[0]), panning[1]
+    assert bpy.ops.volpose.lift() == {"FINISHED"}
+    for frame in (1, 8):
+        truth = stage.truth[frame - 1] @ turns[frame - 1].T
+        pixels = (truth / truth[:, 2:] @ stage.viewpoint.lens.matrix.T)[:, :2]
+        assert np.linalg.norm(seen_joints(bpy, bpy.context.object, frame) - pixels, axis=1).mean() < 8
+        placed = viewpoint_of(bpy.context.scene.camera, (360, 480), is_placed=True).to_camera
+        assert np.allclose(placed[:3], turns[frame - 1] @ stage.viewpoint.to_camera[:3], atol=0.01)
+
+
 def test_a_failure_leaves_no_trace(bpy, video, census, tmp_path):
     before, video.footage = census(), str(tmp_path / "gone.mp4")
     with pytest.raises(RuntimeError, match="gone"):

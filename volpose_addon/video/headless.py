@@ -53,7 +53,7 @@ def lift_take(given: argparse.Namespace, settings: Settings, progress: Progress)
 
 
 def write_json(path: Path, shot: Shot, settings: Settings) -> None:
-    """In the camera's coordinates. The geometric method's joints are the paper's own, without clean-up."""
+    """In the first frame's camera. The geometric method's joints are the paper's own, without clean-up."""
     lifted, to_camera = shot.lifted, shot.lifted.to_camera
     more: dict[str, object] = {
         "up": "-y",
@@ -65,6 +65,10 @@ def write_json(path: Path, shot: Shot, settings: Settings) -> None:
         "doubtful_frames": lifted.doubtful.tolist(),
         "bridged_frames": [{"frame": number, "reason": why} for number, why in lifted.faults.items()],
     }
+    if lifted.camera_rotations is not None:
+        more["camera_rotations"] = lifted.camera_rotations.tolist()
+    if lifted.unknown_camera:
+        more["unknown_camera_frames"] = lifted.unknown_camera
     if lifted.paper_joints is None:
         motion = clean(lifted.motion, settings)
     else:

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+from scipy.spatial.transform import Rotation
+
 from ..core.arrays import Bytes
 from ..core.capture.lens import Lens
 from ..core.detection.footage import watch
@@ -16,10 +19,11 @@ from ..core.skin.rest import with_whole_body
 from ..formats.footage import Footage, open_footage
 from ..formats.keypoint_files import read_keypoints
 from ..formats.viewpoint import read_viewpoint
-from ..reporting import naming, take_summary
+from ..reporting import frames_label, naming, take_summary
 
 MAX_FRAMES = 40_000
 _WATCHING = 0.9  # the share of the time that the network takes
+_NOTED_LOSS = 0.5  # seconds of footage after the person's last frame
 _SCALES = {"rig": "the character", "bones": "the bone lengths", "height": "the height", "ground": "the ground"}
 
 
@@ -28,15 +32,31 @@ class Shot:
     lifted: Lifted
     lens: Lens
     footage: Footage | None  # None for keypoints
+    last_frame: int = 0  # that was read
 
     @property
     def lines(self) -> list[str]:
         lifted, motion = self.lifted, self.lifted.motion
         found = take_summary(motion.frames.tolist(), lifted.doubtful.tolist(), lifted.unseen.tolist())
         tall = f"About {stature(with_whole_body(motion).rest):.2f} m tall"
-        if lifted.scale_from in _SCALES:
-            return [found, f"{tall}, by {_SCALES[lifted.scale_from]}"]
-        return [found, f"{tall}, which is a guess; give the person's height for a true scale"]
+        guess = "which is a guess; give the person's height for a true scale"
+        lines = [
+            found,
+            f"{tall}, by {_SCALES[lifted.scale_from]}" if lifted.scale_from in _SCALES else f"{tall}, {guess}",
+        ]
+        if lifted.unknown_camera:
+            lines.append(
+                f"The camera travels, zooms, cuts or is blocked in frames {frames_label(lifted.unknown_camera)}, "
+                "so the person's place there is doubtful; film from one spot, or choose a range of frames"
+            )
+        elif lifted.camera_rotations is not None:
+            widest = np.degrees(Rotation.from_matrix(lifted.camera_rotations).magnitude().max())
+            lines.append(f"The camera turns by up to {widest:.1f} degrees, which is taken out")
+        if self.last_frame - motion.frames[-1] > _NOTED_LOSS * motion.fps:
+            lines.append(
+                f"The person is not seen after frame {motion.frames[-1]}; for anyone else, choose a later range"
+            )
+        return lines
 
 
 def is_keypoints(path: Path) -> bool:
@@ -69,7 +89,7 @@ def lift_file(
         lifted = lift(
             keypoints, viewpoint, person, method, lambda share: progress(done + share * (1 - done), "Solving")
         )
-    return Shot(lifted, viewpoint.lens, footage)
+    return Shot(lifted, viewpoint.lens, footage, round(keypoints.frames[-1]))
 
 
 def _within(whole: tuple[int, int], span: tuple[int, int] | None, path: Path) -> tuple[int, int]:

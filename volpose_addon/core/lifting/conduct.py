@@ -28,8 +28,8 @@ def stand(equations: Equations, state: State, sightings: Sightings, feet: Indice
     points, times, rest = equations.points[:, feet], sightings.times, state.figure.rest
     soles = rest[BONES + feet, 2] - rest[JOINT["left_ankle"], 2] + ANKLE_HEIGHT * stature(rest) / STATURE
     heights = state.ground.heights(points) - soles
-    travel = np.diff(gaussian_filter1d(sightings.rays[:, feet], 1.0, axis=0, mode="nearest"), axis=0)
-    speeds = np.linalg.norm(travel, axis=2) * points[1:, :, 2] / np.diff(times)[:, None]
+    travel = np.diff(gaussian_filter1d(sightings.steady_rays[:, feet], 1.0, axis=0, mode="nearest"), axis=0)
+    speeds = np.linalg.norm(travel, axis=2) * sightings.to_own_camera(points)[1:, :, 2] / np.diff(times)[:, None]
     seen = sightings.ray_weights[:, feet]
     still = np.exp(-((speeds / STANDING_SPEED) ** 2)) * np.minimum(seen[1:], seen[:-1])
     near = 1 / (1 + (heights / (slack * STANDING_HEIGHT)) ** 2) ** 2
@@ -51,7 +51,7 @@ def usual_accelerations(sightings: Sightings, depths: Floats) -> Floats:
     times = sightings.times
     if len(times) < 3:
         return np.ones((0, len(sightings.names)))
-    stencils, rays = _acceleration(times), smooth(sightings.rays, times, JITTER)
+    stencils, rays = _acceleration(times), smooth(sightings.steady_rays, times, JITTER)
     seen = sum(stencils[:, n, None, None] * rays[n : len(rays) - 2 + n] for n in range(3)) * depths[1:-1, None, None]
     squares = gaussian_filter1d(np.square(seen).sum(axis=2) / 2, 2.0, axis=0)
     return np.sqrt(LEAST_ACCELERATION**2 + 4 * (squares + 0.3 * squares.mean(axis=1, keepdims=True)))

@@ -18,7 +18,7 @@ UNSEEN_ERROR = 0.06  # metres, for a joint that the picture does not show
 def joint_confidence(state: State, sightings: Sightings) -> Floats:
     """(frames, ALL_JOINTS), from how plainly each keypoint was seen and how far the body has ended up from it."""
     points = state.figure.posed(state.pose)[:, BONES:]
-    aside = np.linalg.norm(ray_misses(points, sightings, state.pose.place[:, 2]), axis=2)
+    aside = np.linalg.norm(ray_misses(points, sightings, sightings.to_own_camera(state.pose.place)[:, 2]), axis=2)
     apart = np.linalg.norm(relative_misses(points, sightings, state.gain), axis=2)
     # The frames round a short gap say where the joint was.
     unseen = UNSEEN_ERROR * (1 - uniform_filter1d(sightings.ray_weights, 5, axis=0)) ** 2

@@ -8,6 +8,13 @@ import numpy as np
 from ..arrays import Floats, Indices, Mask
 from ..capture.lens import Lens
 from ..motion import Motion
+from ..rotations import unit
+
+
+@dataclass(frozen=True)
+class CameraMotion:
+    rotations: Floats | None  # (frames, 3, 3), from the first frame's camera to each one's; None if it is still
+    unknown: Mask  # (frames,): where it has travelled, zoomed or cut, which is not followed
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,7 @@ class Keypoints:
     points3d: Floats  # (frames, names, 3), metres from any one point of the body; NaN where missing
     scores: Floats  # (frames, names), from 0 to 1
     from_network: bool = False  # our own, whose habits are known
+    camera: CameraMotion | None = None  # only footage tells
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,10 @@ class Ground:
 
 @dataclass(frozen=True)
 class Sightings:
-    """Keypoints without the lens, in the frames that show a person. Gaps are filled, and have no weight."""
+    """Keypoints without the lens, in the frames that show a person. Gaps are filled, and have no weight.
+
+    They are in each frame's own camera, and the body is solved in the first frame's.
+    """
 
     names: tuple[str, ...]
     times: Floats  # (frames,), seconds
@@ -56,10 +67,28 @@ class Sightings:
     ray_weights: Floats  # (frames, names), from 0 to 1
     relative_weights: Floats
     from_network: bool
+    rotations: Floats | None = None  # as in CameraMotion
 
     def __getitem__(self, chosen: slice | Indices | Mask) -> "Sightings":
         by_frame = ("times", "rays", "relative", "ray_weights", "relative_weights")
-        return replace(self, **{name: getattr(self, name)[chosen] for name in by_frame})
+        rotations = None if self.rotations is None else self.rotations[chosen]
+        return replace(self, rotations=rotations, **{name: getattr(self, name)[chosen] for name in by_frame})
+
+    def to_own_camera(self, vectors: Floats) -> Floats:
+        """(frames, ..., 3), from the first frame's camera."""
+        return vectors if self.rotations is None else np.einsum("fab,f...b->f...a", self.rotations, vectors)
+
+    def to_first_camera(self, vectors: Floats) -> Floats:
+        return vectors if self.rotations is None else np.einsum("fba,f...b->f...a", self.rotations, vectors)
+
+    def jacobian_in_own_camera(self, jacobian: Floats) -> Floats:
+        """(frames, n, 3, unknowns)"""
+        return jacobian if self.rotations is None else self.rotations[:, None].astype(jacobian.dtype) @ jacobian
+
+    @property
+    def steady_rays(self) -> Floats:
+        """Rays that move only as the person does."""
+        return self.rays if self.rotations is None else unit(self.to_first_camera(self.rays))
 
     def columns(self, *names: str) -> list[int]:
         return [self.names.index(name) for name in names if name in self.names]

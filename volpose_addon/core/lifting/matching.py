@@ -13,22 +13,24 @@ REACH = 3.0  # standard deviations past which a keypoint is distrusted
 
 def ray_misses(points: Floats, sightings: Sightings, depths: Floats) -> Floats:
     """(frames, keypoints, 2): the reprojection error, as metres at the person's distance."""
+    points = sightings.to_own_camera(points)
     return (points[..., :2] / np.maximum(points[..., 2:], 0.1) - sightings.rays[..., :2]) * depths[:, None, None]
 
 
 def match_picture(equations: Equations, sightings: Sightings, depths: Floats, errors: Floats) -> None:
-    points = equations.points
-    misses = ray_misses(points, sightings, depths)
+    points = sightings.to_own_camera(equations.points)
+    misses = ray_misses(equations.points, sightings, depths)
     weights = _trusted(misses, sightings.ray_weights[..., None] / errors[:, None])
     ahead = np.maximum(points[..., 2:], 0.1)
     gradients = np.zeros((*misses.shape, 3))
     gradients[..., :2], gradients[..., 2] = np.eye(2), -points[..., :2] / ahead
+    gradients = sightings.to_first_camera(gradients)
     equations.add(equations.along(gradients * (weights * depths[:, None, None] / ahead)[..., None]), weights * misses)
 
 
 def relative_misses(points: Floats, sightings: Sightings, gain: float) -> Floats:
     """(frames, keypoints, 3): from the pose model's 3D pose, laid over the points."""
-    misses, weights = gain * points - sightings.relative, sightings.relative_weights[..., None]
+    misses, weights = gain * sightings.to_own_camera(points) - sightings.relative, sightings.relative_weights[..., None]
     return misses - np.sum(weights * misses, axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
 
 
@@ -39,6 +41,7 @@ def match_pose_model(equations: Equations, sightings: Sightings, gain: float, er
     shares = weights**2 / np.sum(weights**2, axis=1, keepdims=True)
     rows = equations.jacobian.copy()
     rows[..., GAIN] = equations.points - equations.points[:, :1]
+    rows = sightings.jacobian_in_own_camera(rows)
     rows -= np.einsum("fkc,fkcn->fcn", shares, rows)[:, None]
     rows *= np.float32(gain) * weights[..., None]
     equations.add(rows, weights * (misses - np.sum(shares * misses, axis=1, keepdims=True)))
@@ -47,12 +50,14 @@ def match_pose_model(equations: Equations, sightings: Sightings, gain: float, er
 def match_network(equations: Equations, sightings: Sightings, gain: float, habits: Habits) -> None:
     """Bone by bone, since a wrong elbow carries the wrist along. A hidden bone is still a fair guess."""
     bones = habits.bones
-    misses = gain * (bones @ equations.points) - habits.stretches[:, None] * (bones @ sightings.relative)
+    lines = sightings.to_own_camera(bones @ equations.points)
+    misses = gain * lines - habits.stretches[:, None] * (bones @ sightings.relative)
     sure = (sightings.relative_weights @ np.abs(bones).T / 2)[..., None] ** 0.7
     weights = _trusted(misses, sure / habits.bone_errors)
     jacobian = equations.jacobian
     rows = (bones.astype(np.float32) @ jacobian.reshape(*jacobian.shape[:2], -1)).reshape(*misses.shape, -1)
-    rows[..., GAIN] = bones @ equations.points
+    rows = sightings.jacobian_in_own_camera(rows)
+    rows[..., GAIN] = lines
     equations.add(rows * (gain * weights[..., None]).astype(np.float32), weights * misses)
 
 

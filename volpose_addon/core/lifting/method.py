@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, Mask
 from ..body.anatomy import USUAL
 from ..body.pose import Pose
 from ..body.template import JOINT, STATURE
@@ -25,16 +26,20 @@ from .start import first_ground, first_places, first_pose
 from .whole_take import Problem
 from .windows import solve_in_windows
 
+UNKNOWN_CAMERA = DOUBTFUL / 2  # the most confidence in a frame whose camera could not be followed
+CUT_REACH = 0.15  # seconds over which the clean-up's smoothing spreads a jump
 _PAPER = [JOINT[name] for name in PAPER_JOINTS]
 
 
 @dataclass(frozen=True)
 class Lifted:
     motion: Motion  # in the world: metres, with the ground at z = 0
-    to_camera: Floats  # (4, 4), as given or as found
+    to_camera: Floats  # (4, 4), as given or as found, at the first frame
     scale_from: str  # rig, bones, height, ground or guess
     unseen: Indices  # the numbers of the frames that show no person, and are bridged
     paper_joints: Floats | None = None  # (frames, 15, 3) in the world: the geometric method's own result
+    camera_rotations: Floats | None = None  # (frames, 3, 3), from the first frame's camera; None if it is still
+    unknown_camera: tuple[int, ...] = ()  # the frames in which it has travelled, zoomed or cut
 
     @property
     def faults(self) -> dict[int, str]:
@@ -56,12 +61,14 @@ def lift(
     given = None if to_camera is None else Ground(to_camera[:3, 2], float(-to_camera[:3, 2] @ to_camera[:3, 3]))
     with one_blas_thread():
         sightings = sightings_of(keypoints, viewpoint.lens)
-        problem, state = _start(sightings, person, given)
+        trusted = ~_camera_unknown(keypoints, sightings.times * keypoints.fps)
+        trusted |= not trusted.any()
+        problem, state = _start(sightings, trusted, person, given)
         joints = None
         if method == "geometric":
-            found = _paper_joints(problem, state)
-            joints, (problem, state) = found.relative, _reaching_for(found, problem, state)
-        state = solve_in_windows(problem, state, progress)
+            found = _paper_joints(problem, state, trusted)
+            joints, (problem, state) = found.to_first_camera(found.relative), _reaching_for(found, problem, state)
+        state = solve_in_windows(problem, state, trusted, progress)
         if to_camera is None:
             to_camera = _camera_over(state.ground)
         seen = _motion(state, problem.sightings, person, keypoints.fps, np.linalg.inv(to_camera))
@@ -71,7 +78,26 @@ def lift(
         joints = np.transpose([np.interp(motion.frames / motion.fps, sightings.times, v) for v in flat.T]).reshape(
             -1, *joints.shape[1:]
         )
-    return Lifted(motion, to_camera, problem.scale_from, unseen, joints)
+    unknown = _camera_unknown(keypoints, motion.frames)
+    motion = replace(motion, confidence=np.minimum(motion.confidence, np.where(unknown, UNKNOWN_CAMERA, 1)[:, None]))
+    rotations, numbers = _camera_rotations(keypoints, motion.frames), tuple(motion.frames[unknown].tolist())
+    return Lifted(motion, to_camera, problem.scale_from, unseen, joints, rotations, numbers)
+
+
+def _camera_unknown(keypoints: Keypoints, frames: Floats | Indices) -> Mask:
+    """What the camera does once the person has gone does not count."""
+    if keypoints.camera is None:
+        return np.zeros(len(frames), bool)
+    unknown = keypoints.frames[keypoints.camera.unknown & (keypoints.frames <= frames[-1] + 0.5)]
+    reach = max(CUT_REACH * keypoints.fps, 0.5)
+    return np.searchsorted(unknown, frames + reach, "right") > np.searchsorted(unknown, frames - reach)
+
+
+def _camera_rotations(keypoints: Keypoints, frames: Indices) -> Floats | None:
+    if keypoints.camera is None or keypoints.camera.rotations is None:
+        return None
+    between = Slerp(keypoints.frames, Rotation.from_matrix(keypoints.camera.rotations))
+    return np.asarray(between(frames.clip(*keypoints.frames[[0, -1]])).as_matrix())
 
 
 def _with_actor_bones(person: Person) -> Person:
@@ -83,19 +109,21 @@ def _with_actor_bones(person: Person) -> Person:
     return Person(actor, dict(zip(actor.names[1:], lengths[1:].tolist(), strict=True)))
 
 
-def _start(sightings: Sightings, person: Person, given: Ground | None) -> tuple[Problem, State]:
-    size, model_size, scale_from = sizes(sightings, person, given)
+def _start(sightings: Sightings, trusted: Mask, person: Person, given: Ground | None) -> tuple[Problem, State]:
+    size, model_size, scale_from = sizes(sightings[trusted], person, given)
     figure = Figure.of(sightings.names, sightings.from_network, size, person)
-    pose = first_pose(sightings.names, first_places(sightings, size / model_size), figure)
-    ground = given or first_ground(figure.posed(pose), size)
+    pose = first_pose(sightings.names, sightings.to_first_camera(first_places(sightings, size / model_size)), figure)
+    ground = given or first_ground(figure.posed(pose)[trusted], size)
     return Problem(sightings, person, ground, bool(given), scale_from), State(pose, figure, model_size / size, ground)
 
 
-def _paper_joints(problem: Problem, state: State) -> Sightings:
+def _paper_joints(problem: Problem, state: State, trusted: Mask) -> Sightings:
     """The paper's result, as keypoints that are in their true places."""
     sightings = problem.sightings
-    joints = paper.paper_joints(sightings, state.gain * state.figure.posed(state.pose)[:, _PAPER])
-    lengths = paper.body_dimensions(joints, problem.ground) if problem.scale_from == "ground" else None
+    joints = paper.paper_joints(
+        sightings, state.gain * sightings.to_own_camera(state.figure.posed(state.pose)[:, _PAPER])
+    )
+    lengths = paper.body_dimensions(joints[trusted], problem.ground) if problem.scale_from == "ground" else None
     if lengths is None:
         lengths = paper.even(paper.bone_lengths(joints.relative)) / state.gain
     # A known length holds only between keypoints that really are its two joints.
@@ -106,7 +134,8 @@ def _paper_joints(problem: Problem, state: State) -> Sightings:
             lengths[joint] = state.figure.span(*ends)[0] if problem.person.actor else known.get(ends, lengths[joint])
     places = paper.paper_steps(joints, lengths)
     seen, placed = np.maximum(joints.ray_weights, 0.05), np.ones(places.shape[:2])
-    return Sightings(PAPER_JOINTS, joints.times, places / places[..., 2:], places, seen, placed, from_network=False)
+    rays = places / places[..., 2:]
+    return replace(joints, rays=rays, relative=places, ray_weights=seen, relative_weights=placed, from_network=False)
 
 
 def _reaching_for(sightings: Sightings, problem: Problem, state: State) -> tuple[Problem, State]:

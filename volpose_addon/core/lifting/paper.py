@@ -62,8 +62,9 @@ def supporting_foot(sightings: Sightings, ground: Ground, ankle_height: float) -
     ankles, rows = np.array(sightings.columns("left_ankle", "right_ankle")), np.arange(len(sightings.times))
     if not len(ankles):
         return rows * 0, np.full((len(rows), 3), np.nan), rows < 0
-    lower = ankles[(sightings.relative[:, ankles] @ ground.up).argmin(axis=1)]
-    feet = on_plane(unit(sightings.rays[rows, lower]), ground.up, ground.drop - ankle_height)
+    lower = ankles[(sightings.to_first_camera(sightings.relative[:, ankles]) @ ground.up).argmin(axis=1)]
+    up = sightings.to_own_camera(np.tile(ground.up, (len(rows), 1)))
+    feet = on_plane(unit(sightings.rays[rows, lower]), up, ground.drop - ankle_height)
     usable = np.isfinite(feet[:, 0]) & (sightings.ray_weights[rows, lower] > 0.25)
     if not usable.any():
         return lower, feet, usable

@@ -16,7 +16,7 @@ TRUNK_LENGTHS = (0.15, 1.0)  # metres
 
 def sightings_of(keypoints: Keypoints, lens: Lens) -> Sightings:
     flat = keypoints.points2d.reshape(-1, 2)
-    rays = lens.rays(np.nan_to_num(flat)).reshape(keypoints.points3d.shape)
+    rays = (lens.rays(np.nan_to_num(flat)) if len(flat) else flat).reshape(keypoints.points3d.shape)
     seen = np.isfinite(rays).all(axis=2) & np.isfinite(keypoints.points2d).all(axis=2) & (keypoints.scores > 0)
     placed = np.isfinite(keypoints.points3d).all(axis=2)
     kept = (seen & placed).sum(axis=1) >= FEWEST
@@ -34,7 +34,9 @@ def sightings_of(keypoints: Keypoints, lens: Lens) -> Sightings:
     trust = np.nan_to_num(scores).clip(0, 1)
     trust = trust_from_heat(trust) if keypoints.from_network else trust
     weights = trust * seen, np.maximum(trust, 0.3) * placed
-    sightings = Sightings(names, times, rays, relative, *weights, keypoints.from_network)
+    turns = keypoints.camera.rotations if keypoints.camera else None
+    rotations = None if turns is None else turns[kept]
+    sightings = Sightings(names, times, rays, relative, *weights, keypoints.from_network, rotations)
     _check(sightings)
     return sightings
 

@@ -38,7 +38,7 @@ def solve_take(problem: Problem, state: State, measure: bool = True) -> State:
     """Without `measure`, the body, the gain and the ground are kept as they are."""
     sightings, free = problem.sightings, Freedom.of(state.figure, problem.sightings.names)
     feet = np.flatnonzero([kind_of(name) in _FEET for name in sightings.names])
-    depths, ray_error = np.maximum(state.pose.place[:, 2], 0.3), FIRST_RAY_ERROR
+    depths, ray_error = np.maximum(sightings.to_own_camera(state.pose.place)[:, 2], 0.3), FIRST_RAY_ERROR
     accelerations = conduct.usual_accelerations(sightings, depths)
     habits = Habits.of(sightings.names) if sightings.from_network else None
     for step in range(NETWORK_STEPS if habits else STEPS):

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Indices
+from ..arrays import Indices, Mask
+from ..body.pose import Pose
 from .equations import State
 from .whole_take import Problem, solve_take
 
@@ -13,25 +14,31 @@ WINDOW, OVERLAP = 400, 20  # frames
 EXCERPTS = 8
 
 
-def solve_in_windows(problem: Problem, state: State, progress: Callable[[float], None]) -> State:
-    """The body and the ground are measured once, on excerpts from all over the take."""
-    count = len(problem.sightings.times)
-    if count <= 2 * WINDOW:
+def solve_in_windows(problem: Problem, state: State, trusted: Mask, progress: Callable[[float], None]) -> State:
+    """The body and the ground are measured once, on excerpts from all over the `trusted` frames."""
+    count, first = len(trusted), state.pose
+    if count <= 2 * WINDOW and trusted.all():
         return solve_take(problem, state)
 
     def solved(state: State, chosen: Indices, measure: bool) -> State:
-        pose = state.pose
-        part = replace(pose, place=pose.place[chosen], heading=pose.heading[chosen], angles=pose.angles[chosen])
-        return solve_take(replace(problem, sightings=problem.sightings[chosen]), replace(state, pose=part), measure)
+        part = replace(problem, sightings=problem.sightings[chosen])
+        return solve_take(part, replace(state, pose=_frames_of(first, chosen)), measure)
 
-    length = WINDOW // EXCERPTS
-    excerpts = np.linspace(0, count - length, EXCERPTS).astype(int)[:, None] + np.arange(length)
-    state = replace(solved(state, excerpts.ravel(), measure=True), pose=state.pose)
-    parts = []
-    for start in range(0, count, WINDOW):
-        progress(start / count)
-        chosen = np.arange(max(start - OVERLAP, 0), min(start + WINDOW + OVERLAP, count))
-        pose, kept = solved(state, chosen, measure=False).pose, (chosen >= start) & (chosen < start + WINDOW)
-        parts.append((pose.place[kept], pose.heading[kept], pose.angles[kept]))
+    excerpts, length = np.flatnonzero(trusted), WINDOW // EXCERPTS
+    if len(excerpts) > WINDOW:
+        starts = np.linspace(0, len(excerpts) - length, EXCERPTS).astype(int)
+        excerpts = excerpts[starts[:, None] + np.arange(length)].ravel()
+    state, parts = solved(state, excerpts, measure=True), []
+    for stretch in np.split(np.arange(count), np.flatnonzero(np.diff(trusted)) + 1):
+        for start in range(0, len(stretch), WINDOW):
+            progress(stretch[start] / count)
+            chosen = stretch[max(start - OVERLAP, 0) : start + WINDOW + OVERLAP]
+            kept = np.flatnonzero(np.isin(chosen, stretch[start : start + WINDOW]))
+            pose = _frames_of(solved(state, chosen, measure=False).pose, kept)
+            parts.append((pose.place, pose.heading, pose.angles))
     place, heading, angles = map(np.concatenate, zip(*parts, strict=True))
-    return replace(state, pose=replace(state.pose, place=place, heading=heading, angles=angles))
+    return replace(state, pose=replace(first, place=place, heading=heading, angles=angles))
+
+
+def _frames_of(pose: Pose, chosen: Indices) -> Pose:
+    return replace(pose, place=pose.place[chosen], heading=pose.heading[chosen], angles=pose.angles[chosen])

@@ -3,13 +3,15 @@
 import bpy
 import numpy as np
 from mathutils import Matrix
+from scipy.spatial.transform import Rotation
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Indices
 from ...core.capture.lens import Lens
 from ...core.errors import VolPoseError
 from ...core.lifting.keypoints import Viewpoint
 from ...formats.footage import Footage
 from ..capture.rig import LOOKING_DOWN_Z, SENSOR, from_metres, place_camera
+from ..character.keys import write_action
 from ..versions import TURNS_VIDEOS_UPRIGHT
 
 # Blender's names for OpenCV's k1, k2, p1, p2 and k3. Its two tangential terms are the other way round.
@@ -57,6 +59,15 @@ def add_camera(name: str, lens: Lens, to_scene: Floats, footage: Footage | None)
     if footage:
         _show_behind(camera.data, lens, footage)
     return camera
+
+
+def key_rotations(camera: bpy.types.Object, frames: Indices, rotations: Floats) -> None:
+    """(frames, 3, 3) rotations, from the real camera as it stands now to the real camera at each frame."""
+    flip, standing = np.array(LOOKING_DOWN_Z)[:3, :3], np.array(camera.matrix_world)[:3, :3]
+    turns = Rotation.from_matrix(standing @ flip @ rotations.swapaxes(1, 2) @ flip).as_quat()[:, [3, 0, 1, 2]]
+    turns[1:] *= np.cumprod(np.sign(np.sum(turns[1:] * turns[:-1], axis=1)))[:, None]
+    camera.rotation_mode = "QUATERNION"
+    write_action(camera, camera.name, {("rotation_quaternion", "Object Transforms"): np.column_stack([frames, turns])})
 
 
 def _show_behind(data: bpy.types.Camera, lens: Lens, footage: Footage) -> None:

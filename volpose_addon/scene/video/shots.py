@@ -18,7 +18,7 @@ from ..objects import add_scan
 from ..sequence.adopting import add_take, without_actions
 from ..sequence.frames import fit_scene
 from ..state import all_or_nothing, set_mode
-from .cameras import add_camera
+from .cameras import add_camera, key_rotations
 
 
 def add_shot(
@@ -36,6 +36,8 @@ def add_shot(
             to_world = to_rig @ to_world
         camera = add_camera(f"{name} Camera", shot.lens, np.array(character.matrix_world) @ to_world, shot.footage)
         bpy.context.collection.objects.link(camera)
+        if shot.lifted.camera_rotations is not None:
+            key_rotations(camera, motion.frames, shot.lifted.camera_rotations)
         count, span = len(motion.frames), (int(motion.frames[0]), int(motion.frames[-1]))
         run = Run(span, settings, np.eye(4), actor is not None, done=True)
         record = Record(motion, np.full(count, np.nan), shot.lifted.faults, {}, np.eye(4), (run,), np.zeros(count, int))
