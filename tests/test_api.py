@@ -82,3 +82,11 @@ def test_the_manuals_first_example_runs_without_blender(pytestconfig, write_clou
     done = subprocess.run([sys.executable, "-c", start + example], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("m z")
+
+
+def test_the_geometric_method_gives_weights_on_its_own_joints(sample):
+    result = api.rig(sample, api.Settings(method="geometric", views=4))
+    joints, weights = result.weights()
+    assert joints.max() < len(result.joint_names) and np.allclose(weights.sum(axis=1), 1)
+    nearest = np.linalg.norm(sample.points - result.joint("left_ankle"), axis=1).argmin()
+    assert result.joint_names[joints[nearest, 0]] in ("left_knee", "left_ankle")

@@ -14,12 +14,14 @@ from .core.errors import VolPoseError
 from .core.estimate import Corrections, Estimate
 from .core.motion import Motion
 from .core.pipeline import DEFAULTS, Session
+from .core.scan.person import without_gaps
 from .core.sequence.cleaning import clean
 from .core.sequence.tracker import Tracker
 from .core.settings import Settings
 from .core.skeleton import ALL_JOINTS, PAPER_JOINTS
 from .core.skin.binding import bind
 from .core.skin.guide import body_guide, bone_guide
+from .core.skin.rest import with_whole_body
 from .core.surface import Surface
 from .formats.scans import read_scan
 
@@ -50,9 +52,18 @@ class Result:
         """For each point of the bind frame, (points, influences) joints and their weights, which sum to one."""
         surface, estimate = self._bound
         surface = replace(surface, points=estimate.placement.to_metres(surface.points))
-        guide = body_guide(estimate.body) if estimate.body else bone_guide(surface, estimate.joints)
-        weights = bind(surface, estimate.joints, guide, estimate.settings.influences).weights
-        return weights.bones, weights.values
+        is_finite, surface = np.isfinite(surface.points).all(axis=1), without_gaps(surface)
+        joints = with_whole_body(Motion.still(estimate.joints)).at(0)
+        guide = body_guide(estimate.body) if estimate.body else bone_guide(surface, joints)
+        weights = bind(surface, joints, guide, estimate.settings.influences).weights
+        # A bone that the geometric method lacks is carried by its nearest ancestor that it has.
+        owners = list(range(len(joints.names)))
+        for bone, name in enumerate(joints.names):
+            owners[bone] = self.joint_names.index(name) if name in self.joint_names else owners[joints.parents[bone]]
+        bones = np.zeros((len(is_finite), weights.bones.shape[1]), int)
+        values = np.tile(np.eye(bones.shape[1], dtype=np.float32)[0], (len(bones), 1))
+        bones[is_finite], values[is_finite] = np.array(owners)[weights.bones], weights.values
+        return bones, values
 
 
 def scan(points: ArrayLike, colours: ArrayLike | None = None, faces: ArrayLike | None = None) -> Surface:

@@ -28,6 +28,9 @@ class Convention:
     is_certain: bool = False  # as for clouds that were fused here
 
 
+UPRIGHT = Convention("m", "z", is_certain=True)
+
+
 def is_sequence(path: Path) -> bool:
     return path.is_dir() or (path.is_file() and path.suffix.lower() in (*CACHE_SUFFIXES, TAKE_SUFFIX, ".mkv"))
 
@@ -48,7 +51,8 @@ def with_convention(settings: Settings, points: "Floats", convention: Convention
     from .core.placement import METRES_PER_UNIT, ON_THE_GROUND
 
     if convention.is_certain:
-        return replace(settings, unit=convention.unit or "auto", up=convention.up or "auto")
+        unit, up = (convention.unit or "auto", convention.up or "auto")
+        return replace(settings, unit=settings.unit.replace("auto", unit), up=settings.up.replace("auto", up))
     if convention == Convention() or not np.isfinite(points).all():
         return settings
     low, high = points.min(axis=0), points.max(axis=0)

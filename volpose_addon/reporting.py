@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .core.errors import VolPoseError
 from .core.settings import DECLARATIONS
+from .inputs import USUAL_FPS
+
+if TYPE_CHECKING:
+    from .core.surface import Surface
 
 
 @contextmanager
@@ -21,6 +28,32 @@ def unexpected(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "There is not enough memory for this scan; close other programs, or decimate it."
     return f"VolPose failed on this scan ({type(error).__name__}: {error}); please report it."
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A take's frames a second, and where that came from."""
+
+    fps: float
+    origin: str
+
+    @classmethod
+    def of(cls, given: float | None, own: float | None, stated_by: str) -> "Rate":
+        if given:
+            return cls(given, "as given" + (f", not {own:g} as in {stated_by}" if own and own != given else ""))
+        return cls(own, f"from {stated_by}") if own else cls(USUAL_FPS, "assumed")
+
+    def __str__(self) -> str:
+        return f"{round(self.fps, 3):g} frames a second, {self.origin}"
+
+
+def files_label(files: Sequence[Path], most: int = 4) -> str:
+    return ", ".join(file.name for file in files[:most]) + f" and {len(files) - most} more" * (len(files) > most)
+
+
+def missing_textures(surface: "Surface") -> list[str]:
+    names = ", ".join(dict.fromkeys(surface.missing))
+    return [f"Missing or damaged, so the skin lacks its colours: {names}."] if names else []
 
 
 def joint_label(joint: str) -> str:

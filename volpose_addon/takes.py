@@ -1,7 +1,7 @@
 """One take from its file to its results. Blender is imported only by a take that needs it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,8 +13,9 @@ from .core.errors import VolPoseError
 from .core.settings import Settings
 from .formats.atomic import atomic_path
 from .formats.frame_files import find_frames, series_name
+from .formats.output_paths import refuse_existing, spare_inputs, writing_in
 from .inputs import ALL_SUFFIXES, BLENDER_SUFFIXES, check_input, is_sequence, with_convention
-from .reporting import naming, placement_label, summary
+from .reporting import missing_textures, naming, placement_label, summary
 
 if TYPE_CHECKING:
     from .core.arrays import Bytes
@@ -48,6 +49,8 @@ class Order:
     rig: Path | None = None  # of the cameras that made recordings
     volume: Sequence[float] | None = None
     names: frozenset[str] = frozenset()  # of all the takes in the run, in lower case
+    takes: tuple[Take, ...] = ()  # all of the run
+    also_read: tuple[Path | None, ...] = ()
     replaceable: frozenset[Path] = frozenset()  # what an unfinished run of the same order wrote
 
     def paths(self, take: Take) -> dict[str, Path]:
@@ -57,9 +60,16 @@ class Order:
         return ", ".join(map(str, self.paths(take).values()))
 
     def refuse_existing(self, take: Take) -> None:
-        for path in self.paths(take).values():
-            if path.exists() and not self.overwrite and path not in self.replaceable:
-                raise VolPoseError(f"{path} already exists; add --overwrite to replace it, or choose another --out.")
+        spare_inputs(self.paths(take).values(), self.inputs(take))
+        refuse_existing(set(self.paths(take).values()) - self.replaceable, self.overwrite)
+
+    def inputs(self, take: Take) -> Iterator[Path]:
+        """Every file that the run reads, or that one of those refers to."""
+        from .capture.take_files import files_of
+
+        yield from filter(None, (self.actor, self.rig, *self.also_read))
+        for each in dict.fromkeys((take, *self.takes)):
+            yield from files_of(each.path, each.is_sequence) if each.path else ()
 
 
 def name_takes(paths: Sequence[Path], as_frames: bool = False) -> list[Take]:
@@ -127,26 +137,31 @@ def _rig_scan(
     take: Take, order: Order, surface: "Surface", imported: "Imported | None", progress: Progress
 ) -> list[str]:
     paths = order.paths(take)
-    _spare_textures(take, surface, paths.get("png"))
-    settings = with_convention(order.settings, surface.points, imported.convention) if imported else order.settings
+    if imported:
+        from .scene.document import linked_files
+
+        spare_inputs(paths.values(), linked_files())
+    from .formats.ply_writing import stated_in
+
+    settings = order.settings
+    if take.path:
+        settings = with_convention(
+            settings, surface.points, imported.convention if imported else stated_in(take.path)[1]
+        )
     from .core.pipeline import Session
 
     with naming(take.path.name if take.path else take.name):
         estimate = Session(surface, _render).solve(settings, progress=progress)
     progress(1.0, "Writing")
-    try:
-        _write(paths, surface, imported, estimate)
-    except OSError as error:
-        raise unwritable(take, order, error) from error
+    with writing_in(order.folder):
+        notes = _write(paths, surface, imported, estimate)
     joints, placement = estimate.joints, estimate.placement
     return [
         f"{placement_label(placement.unit, placement.up)}; {summary(len(joints.names), joints.doubtful)}",
+        *missing_textures(surface),
+        *notes,
         order.written(take),
     ]
-
-
-def unwritable(take: Take, order: Order, error: OSError) -> VolPoseError:
-    return VolPoseError(f"{take.name} cannot be written to {order.folder} ({error.strerror}).")
 
 
 def _read(take: Take) -> "tuple[Surface, Imported | None]":
@@ -167,23 +182,18 @@ def _read(take: Take) -> "tuple[Surface, Imported | None]":
         return imported.surface(), imported
 
 
-def _spare_textures(take: Take, surface: "Surface", preview: Path | None) -> None:
-    """A scan's texture usually has the scan's name, which is the preview's too."""
-    if take.path and surface.textures and preview and preview.exists() and preview.parent.samefile(take.path.parent):
-        raise VolPoseError(f"{preview} may be the texture of {take.path.name}; choose another --out for the preview.")
-
-
 def _render(surface: "Surface", cameras: "Sequence[Camera]") -> "list[Bytes]":
     from .scene.render import render_surface
 
     return render_surface(surface, cameras)
 
 
-def _write(paths: dict[str, Path], surface: "Surface", imported: "Imported | None", estimate: "Estimate") -> None:
+def _write(paths: dict[str, Path], surface: "Surface", imported: "Imported | None", estimate: "Estimate") -> list[str]:
+    notes = []
     if from_blender := {kind: path for kind, path in paths.items() if kind in FROM_BLENDER}:
         from .scene.document import save_document
 
-        save_document(from_blender, surface, imported, estimate)
+        notes = save_document(from_blender, surface, imported, estimate)
     if "png" in paths:
         write_preview(paths["png"], surface, estimate)
     if "html" in paths:
@@ -194,6 +204,7 @@ def _write(paths: dict[str, Path], surface: "Surface", imported: "Imported | Non
         from .formats.result import write_result
 
         write_result(paths["json"], estimate)
+    return notes
 
 
 def write_preview(path: Path, surface: "Surface", estimate: "Estimate") -> None:

@@ -12,6 +12,8 @@ from volpose_addon.core.capture.rigid import moved
 from volpose_addon.core.scan.cloud import sample as spread
 from volpose_addon.formats.camera_rig import read_camera_rig
 from volpose_addon.formats.scans import read_scan
+from volpose_addon.inputs import UPRIGHT
+from volpose_addon.sequences.sources import open_source
 
 
 def fuse(take, out, *more):
@@ -43,10 +45,13 @@ def test_the_volume_crops_and_keep_room_does_not(studio):
     assert len(points(keep_room=True)) > 8 * len(points())
 
 
-def test_one_camera_keeps_its_own_axes_unless_it_is_stood_upright(studio):
-    own = open_take([studio / "board" / "camera_1.mkv"], None)[0].read(1).points
+def test_one_camera_is_stood_upright_unless_its_room_is_kept(studio, tmp_path):
+    own = open_take([studio / "board" / "camera_1.mkv"], None, keep_room=True)[0].read(1).points
     assert own[:, 2].min() > 0.5 and len(own) > 80_000
-    frames = open_take([studio / "take" / "camera_1.mkv"], None, upright=True)[0]
+    assert fuse(studio / "take" / "camera_1.mkv", tmp_path, "--frames", "1-2") == 0
+    frames, recorded = open_source(tmp_path), open_take([studio / "take" / "camera_1.mkv"], None)[0]
+    assert str(frames.rate()) == f"{recorded.fps:g} frames a second, from the recordings"
+    assert frames.convention == UPRIGHT
     upright = frames.read(frames.numbers[0]).points
     assert np.quantile(upright[:, 2], [0.002, 0.998]) == pytest.approx([0.02, 1.65], abs=0.1)
 

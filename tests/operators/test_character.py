@@ -60,3 +60,11 @@ def test_rebinding_and_rigify_start_from_painting_the_skin(bpy, scan):
         bpy.context.view_layer.objects.active = skin
         bpy.ops.object.mode_set(mode="WEIGHT_PAINT")
         assert operator() == {"FINISHED"} and skin.visible_get() and skin.mode == "OBJECT"
+
+
+def test_only_what_is_shown_renders(bpy, scan):
+    bpy.ops.volpose.rig()
+    skin = bpy.data.objects["Sample Skin"]
+    assert scan.hide_render and not skin.hide_render
+    bpy.ops.volpose.show_joints()
+    assert skin.hide_render and not scan.hide_render

@@ -122,3 +122,13 @@ def test_wrong_usage(tmp_path, option):
 def test_a_take_that_cannot_be_done_says_why(scene, frames, tmp_path, capfd, option, said):
     assert rig(frames, "--out", tmp_path / "out", *option) == 1
     assert said in capfd.readouterr().err and not list((tmp_path / "out").iterdir())
+
+
+def test_the_rate_its_origin_and_the_files_left_out_are_said(frames, tmp_path, capfd):
+    for file in list(frames.iterdir()):
+        file.rename(frames / f"10-15-{57 + int(file.stem[2:]) / 10:06.3f}.ply")
+    (frames / "room.ply").touch()
+    assert rig(frames, "--out", tmp_path, "--format", "json", "--frames", "1-3") == 0
+    said = capfd.readouterr().out
+    assert "10 frames a second, from the frames' names" in said and "not of this series: room.ply" in said
+    assert json.loads((tmp_path / "wave.json").read_text())["fps"] == 10

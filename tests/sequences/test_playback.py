@@ -112,3 +112,39 @@ def test_a_cache_is_tracked_in_its_own_axes_and_rate(bpy, scene, sample, sample_
     bpy.context.scene.frame_set(5)
     points = world_points(takes.scans_of(takes.take_in_hand(bpy.context)))
     assert np.allclose(points.max(axis=0), sample.points.max(axis=0) + np.array([0.04, 0, 0]), atol=1e-3)
+
+
+def test_each_frame_renders_with_its_own_texture_under_persistent_data(bpy, scene, tmp_path):
+    import cv2
+
+    from volpose_addon.scene.sequence.streaming import add_capture
+    from volpose_addon.sequences.sources import open_source
+
+    for number in (1, 2, 3):
+        mesh = "v -9 -9 0\nv 9 -9 0\nv 0 9 0\nvt .5 .5\nf 1/1 2/1 3/1\n"
+        (tmp_path / f"f{number}.obj").write_text(f"mtllib f{number}.mtl\n{mesh}")
+        (tmp_path / f"f{number}.mtl").write_text(f"newmtl m\nmap_Kd f{number}.png\n")
+        cv2.imwrite(str(tmp_path / f"f{number}.png"), np.full((2, 2, 3), 255 * np.eye(3)[number - 1], np.uint8))
+    add_capture(tmp_path, open_source(tmp_path), np.eye(4))
+    bpy.ops.object.light_add(type="SUN")
+    bpy.ops.object.camera_add(location=(0, 0, 3))
+    render, scene.camera = scene.render, bpy.context.object
+    render.engine, render.use_persistent_data, render.resolution_x, render.resolution_y = "CYCLES", True, 8, 8
+    scene.cycles.samples, scene.cycles.use_denoising, render.filepath = 1, False, str(tmp_path / "seen.png")
+    for number in (1, 3, 2, 1):
+        scene.frame_set(2)
+        scene.frame_set(number)
+        bpy.ops.render.render(write_still=True)
+        assert cv2.imread(render.filepath)[4, 4].argmax() == number - 1
+    render.use_persistent_data = False
+
+
+def test_a_frame_changes_while_bending_just_after_an_object_was_deleted(bpy, take, capfd):
+    from volpose_addon.scene.sequence import playback
+
+    bpy.ops.volpose.edit_capture()
+    bpy.ops.object.empty_add()
+    bpy.data.objects.remove(bpy.context.object)
+    playback.reload(capture := bpy.data.objects["wave"])
+    bpy.context.scene.frame_set(9)
+    assert playback.reel_of(capture).shown == 9 and "Traceback" not in capfd.readouterr().err

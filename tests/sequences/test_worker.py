@@ -12,7 +12,7 @@ from volpose_addon.worker.tracking import Follow, Followed
 def test_a_run_that_lost_its_blender_goes_on_from_its_checkpoint(frames, tmp_path, monkeypatch):
     monkeypatch.setattr("volpose_addon.sequences.running.CHECKPOINT_INTERVAL", 0)
     run = Run((7, 12), Settings(), np.eye(4), has_actor=False)
-    request, said = Follow(frames, range(7, 13), run, 30.0, None, tmp_path / "checkpoints"), []
+    request, said = Follow(frames, True, range(7, 13), run, 30.0, None, tmp_path / "checkpoints", {}), []
 
     def send(progress):
         if progress.share > 0.5:
@@ -22,5 +22,5 @@ def test_a_run_that_lost_its_blender_goes_on_from_its_checkpoint(frames, tmp_pat
         request.answer(Link(send, SimpleQueue()))
     result = request.answer(Link(said.append, SimpleQueue()))
     assert min(each.share for each in said if each.share) > 0.3
-    assert isinstance(result, Followed) and result.done and len(result.track.motion.frames) == 6
+    assert isinstance(result, Followed) and result.run.done and len(result.track.motion.frames) == 6
     assert not list(request.checkpoints.iterdir())

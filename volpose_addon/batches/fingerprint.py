@@ -1,24 +1,23 @@
 """Whether a take's input and settings are those of an earlier run."""
 
 import hashlib
-import json
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from urllib.parse import unquote
 
-from ..core.errors import VolPoseError
-from ..formats.faults import UnreadableError
 from ..formats.frame_files import find_frames
+from ..formats.input_hash import Hasher, file_hash, key_of
 from ..inputs import ALL_SUFFIXES, TAKE_SUFFIX, is_sequence
 from ..takes import Order, Take
 
 LARGEST_READ = 64_000_000  # bytes. Larger files, and frames, are known by their size and date.
 
 
-def fingerprint(take: Take, order: Order, results: Collection[str]) -> str:
+def fingerprint(take: Take, order: Order, results: Collection[str], hasher: Hasher = file_hash) -> str:
     """`results` names the take's own files, which may lie among its frames."""
+    from ..formats.references import companions
+
     asked = asdict(order.settings), order.fps, order.frames, order.volume
     read = [file for file in (order.actor, order.rig) if file]
     frames: object = None
@@ -27,12 +26,12 @@ def fingerprint(take: Take, order: Order, results: Collection[str]) -> str:
     elif take.path is not None and take.path.suffix.lower() == TAKE_SUFFIX:
         from ..sequences.sources import open_source
 
-        frames = open_source(take.path).signature()
+        frames = open_source(take.path).signature(hasher)
     elif take.path is not None and take.is_sequence and not is_sequence(take.path):
         frames = _dates(take.path.parent, find_frames(take.path, ALL_SUFFIXES).values())
     elif take.path is not None:
-        read += [take.path, *_companions(take.path)]
-    return hashlib.sha256(repr((asked, frames, [*map(_stamp, read)])).encode()).hexdigest()
+        read += [take.path, *companions(take.path)]
+    return key_of((asked, frames, [*map(_stamp, read)]), hasher)
 
 
 def digest(path: Path) -> str:
@@ -59,25 +58,3 @@ def _inputs_in(folder: Path, out: Path, results: Collection[str]) -> Iterable[Pa
         is_ours = file.name in results or file.name.endswith((TAKE_SUFFIX, ".resume.npz"))
         if not (is_ours or any(part[0] == "." for part in parts) or (inner and parts[: len(inner)] == inner)):
             yield file
-
-
-def _companions(scan: Path) -> list[Path]:
-    """The materials, textures and buffers that a scan names."""
-    from ..formats.obj import named_files
-    from ..formats.ply import texture_places
-    from ..formats.ply_elements import read_header
-    from ..formats.records import open_table
-
-    kind, folder = scan.suffix.lower(), scan.parent
-    with suppress(OSError, ValueError, TypeError, AttributeError, RecursionError, UnreadableError, VolPoseError):
-        if kind == ".obj":
-            return named_files(scan)
-        if kind == ".ply":
-            with open_table(scan) as stream:
-                return [place for name in read_header(stream)[1] for place in texture_places(folder, name)]
-        if kind == ".gltf":
-            document = json.loads(scan.read_bytes())
-            names = [entry.get("uri", "data:") for key in ("buffers", "images") for entry in document.get(key, ())]
-            names = [unquote(name) for name in names if not name.startswith("data:")]
-            return [place for name in names for place in texture_places(folder, name)]
-    return []

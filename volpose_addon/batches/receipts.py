@@ -7,7 +7,9 @@ from pathlib import Path
 
 from ..core.errors import VolPoseError
 from ..formats.atomic import atomic_path, clear_partials, watching
-from ..takes import Order, Take, rig_take, unwritable
+from ..formats.input_hash import hasher_of
+from ..formats.output_paths import claimed, spare_inputs, writing_in
+from ..takes import Order, Take, rig_take
 from .fingerprint import digest, fingerprint
 from .jobs import Progress
 from .outcomes import RIGGED, SKIPPED
@@ -30,9 +32,17 @@ class Receipt:
 
 def rig_what_is_left(take: Take, order: Order, progress: Progress) -> tuple[str, list[str]]:
     """Whether the take was rigged or skipped, and its lines."""
+    spare_inputs(order.paths(take).values(), order.inputs(take))
+    with claimed(order.folder, take.name):
+        return _rig_what_is_left(take, order, progress)
+
+
+def _rig_what_is_left(take: Take, order: Order, progress: Progress) -> tuple[str, list[str]]:
     place, folder = order.folder / FOLDER / f"{take.name}.receipt", order.folder
     receipt = _read(place)
     key = fingerprint(take, order, receipt.files)
+    if receipt.key not in ("", key) and receipt.key == fingerprint(take, order, receipt.files, hasher_of(receipt.key)):
+        receipt.key = key
     if receipt.key != key and not order.overwrite:
         for name in (name for kind in order.formats for name in receipt.names(kind) if (folder / name).exists()):
             raise VolPoseError(
@@ -59,10 +69,8 @@ def rig_what_is_left(take: Take, order: Order, progress: Progress) -> tuple[str,
 
     with watching(note):
         lines = rig_take(take, replace(order, formats=left, replaceable=untouched), progress)
-    try:
+    with writing_in(folder):
         _write(place, replace(receipt, found=lines[0], formats=sorted({*whole, *left})))
-    except OSError as error:
-        raise unwritable(take, order, error) from error
     return RIGGED, lines
 
 

@@ -1,6 +1,7 @@
 """`volpose calibrate` and `volpose board`."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from ..core.capture.board import Board
@@ -10,8 +11,9 @@ from ..core.errors import VolPoseError
 from ..core.progress import Progress
 from ..formats.board import page_size, read_board, write_board, write_board_page
 from ..formats.camera_rig import write_camera_rig
-from ..formats.recordings import open_recordings, recording_notes
-from .destinations import refuse_existing, writing_in
+from ..formats.intrinsics import find_intrinsics
+from ..formats.output_paths import claimed, refuse_existing, spare_inputs, writing_in
+from ..formats.recordings import open_recordings, recording_notes, recordings_in
 
 
 def calibrate_recordings(
@@ -25,12 +27,15 @@ def calibrate_recordings(
     """Without a board file, the board is the one that `print_board` offers."""
     if out.suffix.lower() != ".json":
         raise VolPoseError(f"{out} is no name for a rig file; give one that ends in .json.")
+    found = (find_intrinsics(file) for path in paths if path.exists() for file in recordings_in(path))
+    spare_inputs([out], filter(None, chain((board_file, intrinsics), found)))
     refuse_existing([out], overwrite)
     board = read_board(board_file) if board_file else Board()
     progress(0.0, "Reading the recordings")
     recordings = open_recordings(paths, intrinsics)
     rig, notes = calibrate(recordings, board, progress)
-    with writing_in(out.parent):
+    with claimed(out.parent, out.name), writing_in(out.parent):
+        refuse_existing([out], overwrite)
         write_camera_rig(out, rig)
     return [*map(residual_line, rig.cameras), *recording_notes(recordings), *notes, f"Saved {out}"]
 

@@ -10,9 +10,9 @@ from ..core.errors import VolPoseError
 from ..core.progress import Progress
 from ..core.surface import Surface
 from ..formats.camera_rig import read_camera_rig
+from ..formats.output_paths import claimed, refuse_existing, writing_in
 from ..formats.ply_writing import write_cloud
 from ..formats.recordings import open_recordings, recording_notes
-from .destinations import refuse_existing, writing_in
 
 FRAME_NAME, FRAME_NAMES = "frame_{:06}.ply", "frame_" + "[0-9]" * 6 + ".ply"
 
@@ -24,16 +24,15 @@ def open_take(
     intrinsics: Path | None = None,
     volume: Sequence[float] | None = None,
     keep_room: bool = False,
-    upright: bool = False,
 ) -> tuple[FusedFrames, list[str]]:
     """The fused frames, and notes on the recordings.
 
-    `volume` replaces the rig's. `upright` levels a lone camera that has no rig by the floor that it sees.
+    `volume` replaces the rig's. A lone camera that has no rig is levelled by the floor that it sees, unless the room is kept.
     """
     rig = read_camera_rig(rig_file) if rig_file else None
     recordings = open_recordings(paths, intrinsics)
     notes = recording_notes(recordings)
-    if rig is None and upright and len(recordings) == 1:
+    if rig is None and not keep_room and len(recordings) == 1:
         rig = lone_rig(recordings[0])
     if volume is not None:
         if rig is None:
@@ -66,11 +65,14 @@ def fuse_recordings(
     if not numbers:
         raise VolPoseError(f"The take ends at frame {frames.numbers[-1]}; choose frames within it.")
     faults = []
-    with writing_in(out):
+    with claimed(out, "frames"), writing_in(out):
+        refuse_existing(sorted(out.glob(FRAME_NAMES)), overwrite)
         for done, number in enumerate(numbers):
             progress(done / len(numbers), "Fusing")
             try:
-                write_cloud(out / FRAME_NAME.format(number), frames.read(number))
+                write_cloud(
+                    out / FRAME_NAME.format(number), frames.read(number), frames.fps, bool(rig_file) or not keep_room
+                )
                 stale.discard(out / FRAME_NAME.format(number))
             except VolPoseError as fault:
                 faults.append(str(fault))
@@ -89,5 +91,5 @@ def preview_frame(
 ) -> Surface:
     """The fused frame of that number, or the nearest that there is."""
     progress(0.0, "Reading the recordings")
-    frames, _ = open_take(paths, rig_file, volume=volume, upright=True)
+    frames, _ = open_take(paths, rig_file, volume=volume)
     return frames.read(min(frames.numbers, key=lambda other: abs(other - number)))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import VolPoseError
 from ..core.progress import Progress
+from ..formats.output_paths import claimed
 from ..inputs import CACHE_SUFFIXES, TAKE_SUFFIX
 
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ def rig_each(rigs: "Mapping[Take, Callable[[Progress], list[str]]]", order: "Ord
     lines, failed = [], 0
     for index, (take, rig) in enumerate(rigs.items()):
         try:
-            first, *rest = rig(partial(_share, progress, index, len(rigs)))
+            with claimed(order.folder, take.name):
+                order.refuse_existing(take)
+                first, *rest = rig(partial(_share, progress, index, len(rigs)))
             lines += [f"{take.name}: {first}", *(f"  {line}" for line in rest)]
         except VolPoseError as error:
             lines.append(f"{take.name} failed. {error}")

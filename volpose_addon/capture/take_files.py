@@ -5,10 +5,10 @@ It opens wherever a folder of frames does, so the tracker and playback need know
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -19,10 +19,14 @@ from ..core.progress import Progress
 from ..formats.archive import Arrays, pack, unpack
 from ..formats.atomic import atomic_path
 from ..formats.documents import reading
+from ..formats.frame_files import find_frames
+from ..formats.input_hash import Hasher, key_of, version_1_hash
+from ..formats.intrinsics import find_intrinsics
 from ..formats.recordings import depth_recordings_in
-from ..inputs import ALL_SUFFIXES, TAKE_SUFFIX, Convention
+from ..formats.references import referenced_files
+from ..inputs import ALL_SUFFIXES, CACHE_SUFFIXES, TAKE_SUFFIX, UPRIGHT
 from ..reporting import naming
-from ..sequences.sources import Source, Span, file_stamp, open_source
+from ..sequences.sources import Source, Span, open_source
 from .destinations import refuse_existing, writing_in
 from .fusing import open_take
 
@@ -35,6 +39,7 @@ class Origin:
     rig: Path | None = None
     volume: tuple[float, ...] | None = None
     is_recorded: bool = False
+    read_times: bool = field(default=True, compare=False)  # version 1 numbered some frames otherwise
 
     @classmethod
     def of(cls, path: Path, rig: Path | None = None, volume: Sequence[float] | None = None) -> "Origin":
@@ -46,30 +51,36 @@ class Origin:
 
     def open(self) -> Source:
         if not self.is_recorded:
-            return open_source(self.path)
-        stamp = self._stamp()
-        frames, _ = _fused(self, stamp)
-        name, upright = self.path.name if self.path.is_dir() else self.path.stem, Convention("m", "z", is_certain=True)
-        return Source(name, frames.numbers, frames.read, lambda _: stamp, fps=frames.fps, convention=upright)
+            return open_source(self.path, read_times=self.read_times)
+        frames, stamp = _fused(self, self._dates())[0], cache(self._stamp)
+        name = self.path.name if self.path.is_dir() else self.path.stem
+        stated = frames.fps, UPRIGHT, "the recordings"
+        return Source(name, frames.numbers, frames.read, lambda _, hasher: stamp(hasher), False, *stated)
 
     def notes(self) -> list[str]:
         if not self.is_recorded:
             return []
-        frames, notes = _fused(self, self._stamp())
+        frames, notes = _fused(self, self._dates())
         return [*notes, *frames.drops(), *frames.damage()]
 
-    def _stamp(self) -> str:
+    def _files(self, stride: int) -> list[Path]:
         places = depth_recordings_in(self.path)
-        files = [file for place in places for file in (sorted(place.glob("*/*"))[::100] if place.is_dir() else [place])]
+        return [f for place in places for f in (sorted(place.glob("*/*"))[::stride] if place.is_dir() else [place])]
+
+    def _dates(self) -> object:
+        with reading(self.rig or self.path):
+            return tuple(file.stat().st_mtime_ns for file in filter(None, (self.rig, *self._files(100))))
+
+    def _stamp(self, hasher: Hasher) -> str:
         with reading(self.rig or self.path):
             rig = self.rig and hashlib.sha256(self.rig.read_bytes()).hexdigest()
-        return hashlib.sha256(repr(([*map(file_stamp, files)], rig, self.volume)).encode()).hexdigest()
+        return key_of(([*map(hasher, self._files(100 if hasher is version_1_hash else 1))], rig, self.volume), hasher)
 
 
 @lru_cache(maxsize=1)
-def _fused(origin: Origin, stamp: str) -> tuple[FusedFrames, list[str]]:
+def _fused(origin: Origin, _dates: object) -> tuple[FusedFrames, list[str]]:
     """Working out every pixel's ray takes a second, and each person of a take opens the same recordings."""
-    return open_take([origin.path], origin.rig, volume=origin.volume, upright=True)
+    return open_take([origin.path], origin.rig, volume=origin.volume)
 
 
 def make_takes(
@@ -98,6 +109,7 @@ def make_takes(
         "rig": origin.rig and _places(origin.rig, stem.parent),
         "volume": origin.volume,
         "is_recorded": origin.is_recorded,
+        "read_times": True,
     }
     with writing_in(stem.parent):
         for file, arrays in files.items():
@@ -126,7 +138,22 @@ def open_take_file(path: Path) -> Source:
     person, whose = PersonFrames.from_arrays(source, arrays), arrays["specks"][:9].tobytes()
     if not set(person.numbers) <= set(source.numbers):
         raise VolPoseError(f"{origin.path.name} has lost frames since {path.name} was made; bring them back.")
-    return replace(source, numbers=person.numbers, read=person.read, stamp=lambda number: (source.stamp(number), whose))
+    return replace(source, numbers=person.numbers, read=person.read, stamp=lambda *frame: (source.stamp(*frame), whose))
+
+
+def files_of(path: Path, as_frames: bool) -> Iterator[Path]:
+    """An input's own files, and those that they refer to."""
+    yield path
+    with suppress(VolPoseError, OSError):  # the take will say so when it is read
+        if path.is_file() and path.suffix.lower() == TAKE_SUFFIX:
+            origin = _read(path)[0]
+            yield from filter(None, (origin.rig, *files_of(origin.path, True)))
+            return
+        for recording in depth_recordings_in(path):
+            yield from filter(None, (recording, find_intrinsics(recording), *recording.glob("*/*")))
+        is_series = as_frames and path.suffix.lower() not in CACHE_SUFFIXES
+        for file in find_frames(path, ALL_SUFFIXES).values() if is_series or path.is_dir() else [path]:
+            yield from (file, *referenced_files(file))
 
 
 def _places(path: Path, folder: Path) -> list[str]:
@@ -150,4 +177,5 @@ def _read(path: Path) -> tuple[Origin, Arrays]:
         raise VolPoseError(f"{path.name} needs {places[-1]}, which is gone; put it back.")
 
     volume = tuple(facts["volume"]) if facts["volume"] else None
-    return Origin(found(facts["frames"]), facts["rig"] and found(facts["rig"]), volume, facts["is_recorded"]), arrays
+    rig = facts["rig"] and found(facts["rig"])
+    return Origin(found(facts["frames"]), rig, volume, facts["is_recorded"], "read_times" in facts), arrays

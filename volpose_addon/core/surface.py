@@ -20,6 +20,7 @@ class Surface:
     colours: Bytes | None = None  # (n, 3), sRGB
     faces: Indices | None = None  # (faces, 3); None for a point cloud
     textures: Textures | None = None
+    missing: tuple[str, ...] = ()  # the textures and material files that it names, but which could not be read
 
     def with_faces(self, chosen: Mask | Indices) -> "Surface":
         """A mesh with only some of its faces, and all of its points."""

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Bytes, Floats, Indices
+from ..core.arrays import Floats, Indices
 from ..core.surface import Surface, Textures
 from .faults import MAX_FACES, MAX_HEADER_BYTES, UnreadableError, check_limit, check_point_count
-from .ply import fans, read_texture, texture_places
+from .ply import fans
 from .records import as_bytes
+from .textures import read_texture, texture_places
 
 _FAR = 8192  # from here on, single precision has steps of a thousandth of a unit
 _LIBRARY = re.compile(rb"\nmtllib[ \t]+([^\n]*)")
@@ -78,7 +79,11 @@ def _surface(text: bytes, folder: Path) -> Surface:
     indices = _absolute(indices, sides, text)
     mesh = replace(cloud, faces=_from_zero(indices[:, 0], len(vertices))[corners])
     names = [_decoded(part.partition(b"\n")[0]) for part in named]
-    images = {name: image for name, image in _images(text, folder).items() if name in names or not names}
+    maps = {name: file for name, file in _colour_maps(text, folder).items() if name in names or not names}
+    pictures = {file: read_texture(folder, file) for file in set(maps.values())}
+    images = {name: picture for name, file in maps.items() if (picture := pictures[file]) is not None}
+    lost = sorted(file for file, picture in pictures.items() if picture is None)
+    mesh = replace(mesh, missing=(*_missing_libraries(text, folder), *lost))
     if not images or indices.shape[1] < 2 or not indices[:, 1].any():
         return mesh
     # Capture systems often leave out `usemtl` when there is only one material.
@@ -128,16 +133,24 @@ def named_files(path: Path) -> list[Path]:
     return [*libraries, *(place for name in names for place in texture_places(path.parent, name))]
 
 
+def missing_libraries(path: Path) -> list[str]:
+    return _missing_libraries(_lines(_head(path)), path.parent)
+
+
+def _missing_libraries(text: bytes, folder: Path) -> list[str]:
+    return [library.name for library in _named_libraries(text, folder) if not library.is_file()]
+
+
+def _named_libraries(text: bytes, folder: Path) -> list[Path]:
+    return [folder / re.split(r"[\\/]", _decoded(name))[-1] for name in _LIBRARY.findall(text)]
+
+
 def _libraries(text: bytes, folder: Path) -> list[Path]:
-    named = (folder / re.split(r"[\\/]", _decoded(name))[-1] for name in _LIBRARY.findall(text))
-    return [library for library in named if library.is_file()]
+    return [library for library in _named_libraries(text, folder) if library.is_file()]
 
 
-def _images(text: bytes, folder: Path) -> dict[str, Bytes]:
-    """By material name."""
-    images = {}
-    for library in _libraries(text, folder):
-        for material in re.split(r"(?m)^\s*newmtl", _decoded(library.read_bytes()))[1:]:
-            if (found := _MAP.search(material)) and (image := read_texture(folder, found[1])) is not None:
-                images[material.partition("\n")[0].strip()] = image
-    return images
+def _colour_maps(text: bytes, folder: Path) -> dict[str, str]:
+    """Each picture's name, by material name."""
+    texts = (_decoded(library.read_bytes()) for library in _libraries(text, folder))
+    materials = (material for each in texts for material in re.split(r"(?m)^\s*newmtl", each)[1:])
+    return {each.partition("\n")[0].strip(): found[1] for each in materials if (found := _MAP.search(each))}

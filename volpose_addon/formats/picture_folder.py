@@ -9,14 +9,14 @@ import numpy as np
 from ..core.arrays import Bytes, Floats
 from ..core.capture.recording import Recording
 from ..core.errors import VolPoseError
+from ..inputs import USUAL_FPS
 from .documents import Table, first_key, number, reading
 from .faults import UnreadableError
+from .frame_times import frame_numbers, frame_rate, times_of, tokens
 from .intrinsics import camera_table, lens_from, transform_from
 
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".bmp")
 COLOUR_NAMES = ("colour", "color", "rgb", "image", "images")
-USUAL_FPS = 30.0
-LARGEST_FRAME_NUMBER = 1_000_000  # a larger number in a name is a timestamp
 LONGEST_BASELINE = 0.5  # metres between a device's depth and colour cameras
 
 
@@ -25,7 +25,8 @@ def subfolder(folder: Path, *names: str) -> Path | None:
 
 
 def read_picture_folder(folder: Path, intrinsics: Path) -> Recording:
-    depths, colours = _stamped(subfolder(folder, "depth")), _stamped(subfolder(folder, *COLOUR_NAMES))
+    depths, is_timed = _stamped(subfolder(folder, "depth"))
+    colours = _stamped(subfolder(folder, *COLOUR_NAMES))[0]
     if not depths:
         raise UnreadableError("has no numbered pictures in its depth folder", "add them as 16-bit PNG files")
     stamps, files = np.array(list(depths)), list(depths.values())
@@ -44,7 +45,9 @@ def read_picture_folder(folder: Path, intrinsics: Path) -> Recording:
         elif shape and not colour_lens:
             raise UnreadableError("has no colour lens, though colour and depth differ in size", "add `colour`")
         metres = _depth_unit(table, first)
-        times, fps = _times(stamps, number(table, "fps", 0.1, 1000) if "fps" in table else None)
+        named = frame_rate(frame_numbers(list(depths)), list(depths)) if is_timed else USUAL_FPS
+        fps = number(table, "fps", 0.1, 1000) if "fps" in table else named
+    times = stamps if is_timed else stamps / fps
     colour_stamps, colour_files = np.array(list(colours)), list(colours.values())
     step = np.median(np.diff(stamps)) if len(stamps) > 1 else np.inf
 
@@ -61,15 +64,17 @@ def read_picture_folder(folder: Path, intrinsics: Path) -> Recording:
     return Recording(folder.name, serial, fps, times, lens, depth, colour_lens, colour, to_colour)
 
 
-def _stamped(folder: Path | None) -> dict[float, Path]:
-    """The pictures in order, by the last number in each name."""
+def _stamped(folder: Path | None) -> tuple[dict[float, Path], bool]:
+    """The pictures in order; by their times in seconds if the names give those, or else by each name's last number."""
+    pictures = (file for file in (folder.iterdir() if folder else ()) if file.suffix.lower() in PICTURES)
+    last = {file: found[-1] for file in pictures if file.name[0] != "." and (found := tokens(file.stem))}
+    times = times_of(list(last.values()))
     stamped: dict[float, Path] = {}
-    for file in folder.iterdir() if folder else ():
-        found = re.findall(r"\d+(?:\.\d+)?", file.stem)
-        is_frame = found and file.suffix.lower() in PICTURES and not file.name.startswith(".")
-        if is_frame and (twin := stamped.setdefault(float(found[-1]), file)) != file:
+    for index, (file, token) in enumerate(last.items()):
+        stamp = times[index] if times else float(re.findall(r"\d+(?:\.\d+)?", token)[-1])
+        if (twin := stamped.setdefault(stamp, file)) != file:
             raise UnreadableError(f"has two pictures of one number, {twin.name} and {file.name}", "remove one")
-    return dict(sorted(stamped.items()))
+    return dict(sorted(stamped.items())), times is not None
 
 
 def _picture(path: Path, flags: int, shape: tuple[int, ...] | None = None) -> "np.ndarray":
@@ -100,14 +105,3 @@ def _depth_unit(table: Table, picture: "np.ndarray") -> float:
     if picture.any() and not 0.1 < np.nanmedian(picture[picture > 0]) * metres < 30:
         raise UnreadableError(f"has a depth_scale of {scale:g}, which no room suits", "write 0.001 for millimetres")
     return metres
-
-
-def _times(stamps: Floats, fps: float | None) -> tuple[Floats, float]:
-    """Names hold frame numbers, or timestamps: in whichever of s, ms, µs and ns gives a camera's rate."""
-    if len(stamps) == 1 or (stamps[-1] < LARGEST_FRAME_NUMBER and not (stamps % 1).any()):
-        return stamps / (fps or USUAL_FPS), fps or USUAL_FPS
-    step = float(np.median(np.diff(stamps)))
-    if step == 1:
-        return stamps / (fps or USUAL_FPS), fps or USUAL_FPS
-    per_second = 1000.0 ** np.ceil(np.log10(step) / 3)
-    return stamps / per_second, fps or round(per_second / step, 2)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..core.surface import Surface, Textures
 from .faults import MAX_FACES, UnreadableError, check_limit, check_point_count
 from .ply_elements import Element, Table, places_in_rows, read_blocks, read_header, read_table
 from .records import COLOUR_NAMES, as_bytes, first_present, gather, open_table
+from .textures import read_texture
 
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
 _SPLAT_NAMES = ("f_dc_0", "f_dc_1", "f_dc_2", "opacity")
@@ -81,7 +82,11 @@ def _mesh(cloud: Surface, vertex_uvs: Floats, polygons: Table, folder: Path, tex
     images: list[Bytes] = []
     face_image = np.full(len(faces), -1, np.int32)
     for number, texture_name in enumerate(texture_names):
-        if (used := numbers == number).any() and (image := read_texture(folder, texture_name)) is not None:
+        if not (used := numbers == number).any():
+            continue
+        if (image := read_texture(folder, texture_name)) is None:
+            mesh = replace(mesh, missing=(*mesh.missing, texture_name))
+        else:
             face_image[used] = len(images)
             images.append(image)
     return replace(mesh, textures=Textures(tuple(images), face_image, uvs.astype(np.float32))) if images else mesh
@@ -96,23 +101,3 @@ def fans(sides: Indices) -> tuple[Indices, Indices]:
     first = (sides.cumsum() - sides)[polygon]
     second = first + 1 + places_in_rows(triangles)
     return polygon, np.column_stack([first, second, second + 1])
-
-
-def texture_places(folder: Path, name: str) -> list[Path]:
-    """A full path names the exporting machine's disk or network, so only the scan's own folder is searched."""
-    written = PureWindowsPath(name.replace("\0", ""))
-    return [folder / written.name] if written.anchor else [folder / written.as_posix(), folder / written.name]
-
-
-def read_texture(folder: Path, name: str) -> Bytes | None:
-    """None for an image that is missing or damaged: the shape alone is enough to rig."""
-    import cv2
-
-    file = next((place for place in texture_places(folder, name) if place.is_file() and place.stat().st_size), None)
-    if file is None:
-        return None
-    try:
-        image = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    except cv2.error as error:
-        raise UnreadableError(f"uses a texture, {file.name}, of over a billion pixels", "scale it down") from error
-    return None if image is None else np.asarray(cv2.flip(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), 0), np.uint8)

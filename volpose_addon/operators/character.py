@@ -10,10 +10,10 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..core.errors import VolPoseError
+from ..formats.output_paths import unwritable
 from ..scene import rigs
 from ..scene.character import links
 from ..scene.state import set_mode
-from .paths import unwritable
 from .scan.solver import solver
 from .scan.solving import Solving
 from .waiting import failed

@@ -18,7 +18,3 @@ def needed_path(group: bpy.types.PropertyGroup, name: str) -> Path:
     if path := chosen_path(group, name):
         return path
     raise VolPoseError(f"{group.bl_rna.properties[name].name} is empty; choose it first.")
-
-
-def unwritable(path: Path, error: OSError) -> VolPoseError:
-    return VolPoseError(f"{path} cannot be written ({error.strerror}); choose another folder.")

@@ -1,5 +1,7 @@
 """The base of every operator that waits for a worker: modal from a button, synchronous from a script."""
 
+from collections.abc import Iterable
+
 import bpy
 
 from ..core.errors import VolPoseError
@@ -94,6 +96,11 @@ def unregister() -> None:
 def failed(operator: bpy.types.Operator, error: VolPoseError) -> set[str]:
     operator.report({"ERROR"}, str(error))
     return {"CANCELLED"}
+
+
+def warn(operator: bpy.types.Operator, notes: Iterable[str]) -> None:
+    for note in notes:
+        operator.report({"WARNING"}, note)
 
 
 def say_in_status_bar(text: str | None) -> None:

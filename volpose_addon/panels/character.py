@@ -7,7 +7,7 @@ import bpy
 from ..operators.character import EXPORTS, character_in_hand, current_character, settings_of
 from ..operators.scan.solver import solver
 from ..scene.character import links
-from .widgets import Tab, fields, tall
+from .widgets import Tab, fields, paragraph, tall
 
 
 def skin_settings(layout: bpy.types.UILayout, stored: Any, may_be_cloud: bool) -> None:
@@ -28,6 +28,8 @@ class VOLPOSE_PT_character(Tab, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, character = self.layout, character_in_hand(context)
         layout.enabled, stored = not solver.is_taken, settings_of(character)
+        for note in links.notes_of(character):
+            paragraph(layout, context, note, "INFO")
         skin_settings(layout, stored, not all(skin.data.polygons for skin in links.skins_of(character)))
         column = layout.column(align=True)
         column.operator("volpose.rebind", icon="MOD_ARMATURE", depress=links.is_behind(character, stored))

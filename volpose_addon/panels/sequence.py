@@ -9,6 +9,7 @@ from ..operators.sequence.tracking import may_move, trackable
 from ..reporting import joint_label
 from ..scene.character import links
 from ..scene.sequence import playback, takes
+from ..scene.timeline import rate_label
 from .scan import MOST_PINS_LISTED
 from .widgets import Tab, alert, fields, frame_range, optional_range, paragraph, progress_bar, tall
 
@@ -50,6 +51,8 @@ class VOLPOSE_PT_sequence(Tab, bpy.types.Panel):
         if reel.source:
             numbers = reel.source.numbers
             self.layout.label(text=f"{capture.name}: frames {numbers[0]} to {numbers[-1]}", icon="SEQUENCE")
+            for line in (rate_label(context.scene, reel.source), *reel.source.notes):
+                paragraph(self.layout, context, line)
         if reel.fault not in ("", said):
             alert(self.layout, context, reel.fault)
         if reel.source is None:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..core.arrays import Bytes, Floats
 
-_FIELD = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector", "INT": "value", "BYTE_COLOR": "color_srgb"}
+_FIELD = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector", "FLOAT": "value", "INT": "value", "BYTE_COLOR": "color_srgb"}
 
 
 def read(items: Any, field: str, width: int = 1, dtype: DTypeLike = np.float32) -> NDArray[Any]:

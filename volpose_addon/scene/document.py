@@ -34,10 +34,18 @@ def start_document() -> None:
         registration.register()
 
 
-def save_document(paths: Mapping[str, Path], surface: Surface, imported: Imported | None, estimate: Estimate) -> None:
+def linked_files() -> list[Path]:
+    """Those that the open file's data comes from."""
+    return [Path(name) for name in bpy.utils.blend_paths(absolute=True, packed=True)]
+
+
+def save_document(
+    paths: Mapping[str, Path], surface: Surface, imported: Imported | None, estimate: Estimate
+) -> list[str]:
     """One scan, upright in metres, as a character. `imported` is what the open file already holds of it."""
     name = next(iter(paths.values())).stem
     placement = estimate.placement
+    notes = imported.notes if imported else []
     if imported is None:
         start_document()
         scans = [add_upright(name, surface, placement)]
@@ -50,7 +58,9 @@ def save_document(paths: Mapping[str, Path], surface: Surface, imported: Importe
     settings = replace(estimate.settings, unit="m", up="z")
     rig = add_rig(name, scans, replace(estimate, placement=upright, settings=settings))
     guide = body_guide(estimate.body) if estimate.body else None
-    write_character(paths, build_character(name, scans, Motion.still(estimate.joints), 0, guide, settings, rig=rig))
+    character = build_character(name, scans, Motion.still(estimate.joints), 0, guide, settings, rig=rig)
+    write_character(paths, character)
+    return [*links.notes_of(character), *notes]
 
 
 def write_character(paths: Mapping[str, Path], character: bpy.types.Object, through_camera: bool = False) -> None:
@@ -65,9 +75,6 @@ def write_character(paths: Mapping[str, Path], character: bpy.types.Object, thro
             image.pack()
     export_character(character, {kind: path for kind, path in paths.items() if kind != "blend"})
     if "blend" in paths:
-        rig = links.linked(character, "rig")
-        for entry in rig.volpose.scans if rig else ():
-            entry.object.hide_render = True
         front = facing(motion.at(0))
         _aim_viewports(links.skins_of(character), float(np.arctan2(front[0], -front[1])))
         show_camera(bpy.data.screens if through_camera else ())

@@ -14,9 +14,13 @@ from ..core.placement import METRES_PER_UNIT, Placement, find_placement
 from ..core.scan.person import without_gaps
 from ..core.settings import Settings
 from ..core.surface import Surface
+from ..formats.obj import missing_libraries, read_obj, suits_blender
+from ..formats.ply_writing import stated_in
+from ..formats.scans import read_scan
 from ..inputs import BLENDER_SUFFIXES, Convention, check_input, with_convention
 from ..reporting import naming
-from .objects import add_scan, show_cloud
+from . import images
+from .objects import MISSING, add_scan, show_cloud
 from .reading import moved, read_surface, world_points
 from .rigs import has_geometry, roots
 from .state import set_mode
@@ -32,6 +36,12 @@ class Imported:
     def scans(self) -> list[bpy.types.Object]:
         return [o for o in self.objects if has_geometry(o) and o.visible_get()]
 
+    @property
+    def notes(self) -> list[str]:
+        """To be read before any scan is hidden behind its skin."""
+        hidden = ", ".join(f"'{o.name}'" for o in self.objects if has_geometry(o) and not o.visible_get())
+        return [f"Left out, as hidden in the file: {hidden}."] if hidden else []
+
     def surface(self) -> Surface:
         """In the file's coordinates."""
         surface = read_surface(self.scans)
@@ -45,10 +55,13 @@ class Imported:
 def import_with_blender(path: Path) -> Imported:
     scene = bpy.context.scene
     before, rate = set(bpy.data.objects), (scene.render.fps, scene.render.fps_base)
+    old_images = set(bpy.data.images)
     importer = {".obj": _obj, ".stl": _stl, ".fbx": _fbx, ".glb": _gltf, ".gltf": _gltf}[path.suffix.lower()]
     try:
         to_file, convention = importer(str(path.absolute()))
     # The importers are Python too, and a damaged file can raise anything in them.
+    except VolPoseError:
+        raise
     except Exception as error:
         kind = path.suffix[1:].upper()
         raise VolPoseError(f"Blender cannot read this as {kind}; it may be cut short, so export it again.") from error
@@ -59,17 +72,21 @@ def import_with_blender(path: Path) -> Imported:
         if made.type == "MESH" and not made.data.polygons and not made.data.edges:
             show_cloud(made)
     bpy.context.view_layer.update()
+    images.relink(new_images := set(bpy.data.images) - old_images, path.absolute().parent)
+    for image in new_images:
+        images.check_size(image)
+    if importer is _obj and (lost := missing_libraries(path)):
+        for made in objects:
+            made.data[MISSING] = lost
     return Imported(objects, to_file, convention)
 
 
 def _obj(path: str) -> tuple[Floats, Convention]:
-    from ..formats.obj import read_obj, suits_blender
-
     to_file = np.eye(4)
     if suits_blender(Path(path)):
         bpy.ops.wm.obj_import(filepath=path, forward_axis="Y", up_axis="Z")
     else:
-        surface = without_gaps(read_obj(Path(path)))
+        surface = without_gaps(read_scan(Path(path), read_obj))
         to_file[:3, 3] = np.median(surface.points, axis=0)
         add_scan(Path(path).stem, replace(surface, points=surface.points - to_file[:3, 3]))
     return to_file, Convention()
@@ -124,8 +141,6 @@ def add_upright(name: str, surface: Surface, placement: Placement, units_per_met
 
 def import_upright(path: Path, settings: Settings) -> tuple[list[bpy.types.Object], Placement]:
     """A file's scans in the scene, upright and at their true size, and how the file had them."""
-    from ..formats.scans import read_scan
-
     check_input(path)
     set_mode("OBJECT")
     units = bpy.context.scene.unit_settings
@@ -133,7 +148,9 @@ def import_upright(path: Path, settings: Settings) -> tuple[list[bpy.types.Objec
     if path.suffix.lower() not in BLENDER_SUFFIXES:
         surface = read_scan(path)
         with naming(path.name):
-            placement = find_placement(without_gaps(surface).points, settings.unit, settings.up)
+            points = without_gaps(surface).points
+            settings = with_convention(settings, points, stated_in(path)[1])
+            placement = find_placement(points, settings.unit, settings.up)
             return [add_upright(path.stem, surface, placement, units_per_metre)], placement
     with naming(path.name):
         imported = import_with_blender(path)

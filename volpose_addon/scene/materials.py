@@ -9,6 +9,7 @@ from mathutils import Matrix
 
 from ..core.arrays import Bytes, Floats
 from .attributes import linear_to_srgb, to_bytes
+from .images import check_size, file_name
 from .state import temporary_data
 from .versions import shader_tree
 
@@ -45,15 +46,18 @@ class Palette:
             self._paints[material.original] = self._read(material.original)
         return self._paints[material.original]
 
+    @property
+    def missing(self) -> list[str]:
+        return [file_name(image) for image, pixels in self._images.items() if pixels is None]
+
     def _read(self, material: bpy.types.Material) -> Paint:
         tree = shader_tree(material)
         output = tree and tree.get_output_node("ALL")
         if not output:
             return Paint(_srgb(material.diffuse_color))
-        shaders = [node for node in _upstream(output.inputs["Surface"]) if node.outputs[0].type == "SHADER"]
-        sockets = [node.inputs[name] for name in _COLOUR_INPUTS for node in shaders if name in node.inputs]
+        sockets = colour_sockets(output)
         starts = sockets or [output.inputs["Surface"]]
-        sources = [node for socket in starts for node in _upstream(socket) if node.type in _SOURCES]
+        sources = [node for socket in starts for node in upstream(socket) if node.type in _SOURCES]
         for node in sources:
             if node.type == "TEX_IMAGE" and (pixels := self._pixels(node.image)) is not None:
                 return _textured(node, pixels)
@@ -68,8 +72,15 @@ class Palette:
         return None if image is None else self._images[image.original]
 
 
+def colour_sockets(output: bpy.types.Node) -> list[bpy.types.NodeSocket]:
+    """The colour inputs of a material's shaders, the likeliest first."""
+    shaders = [node for node in upstream(output.inputs["Surface"]) if node.outputs[0].type == "SHADER"]
+    return [node.inputs[name] for name in _COLOUR_INPUTS for node in shaders if name in node.inputs]
+
+
 def small_pixels(image: bpy.types.Image) -> Bytes | None:
     """An image at no more than TEXTURE_SIDE, or None if its file is missing."""
+    check_size(image)
     with temporary_data():
         # Scaling a copy spares a gigabyte of floats on an 8K texture, but a copy lacks unsaved paint.
         source = image if image.is_dirty else image.copy()
@@ -88,7 +99,7 @@ def small_pixels(image: bpy.types.Image) -> Bytes | None:
 
 def _textured(texture: bpy.types.Node, pixels: Bytes) -> Paint:
     uv_map, matrix = "", None
-    for node in _upstream(texture.inputs["Vector"]):
+    for node in upstream(texture.inputs["Vector"]):
         if node.type == "UVMAP":
             uv_map = node.uv_map
         elif node.type == "MAPPING" and node.vector_type == "POINT":
@@ -97,7 +108,7 @@ def _textured(texture: bpy.types.Node, pixels: Bytes) -> Paint:
     return Paint(image=pixels, uv_map=uv_map, uv_matrix=matrix)
 
 
-def _upstream(socket: bpy.types.NodeSocket) -> Iterator[bpy.types.Node]:
+def upstream(socket: bpy.types.NodeSocket) -> Iterator[bpy.types.Node]:
     """The nodes that feed a socket, nearest first."""
     found = [link.from_node for link in socket.links]
     for node in found:

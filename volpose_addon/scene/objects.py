@@ -14,6 +14,7 @@ from .versions import empty_shader_tree
 
 COLOUR = "Color"
 UV = "UVMap"
+MISSING = "volpose_missing"  # on a mesh: the files that its scan named, and that no image stands for
 DOT_RADIUS = 0.8  # of the spacing between points, which just closes the gaps
 SPACING_PROBES = 100_000
 
@@ -136,5 +137,7 @@ def add_scan(name: str, surface: Surface) -> bpy.types.Object:
         for node in material.node_tree.nodes:
             if node.type == "TEX_IMAGE":
                 node.image.pack()
+    if surface.missing:
+        scan.data[MISSING] = surface.missing
     bpy.context.collection.objects.link(scan)
     return scan

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import bpy
@@ -14,6 +14,7 @@ from ..core.errors import VolPoseError
 from ..core.surface import Surface, Textures
 from . import attributes
 from .materials import Paint, Palette
+from .objects import MISSING
 from .rigs import GEOMETRY, is_rig
 from .state import revealed
 
@@ -42,7 +43,8 @@ def read_surface(objects: Sequence[bpy.types.Object]) -> Surface:
     parts = [part for part in parts if len(part.points)]
     if not parts:
         raise VolPoseError("The scan has no points; choose a mesh or point cloud of a person.")
-    return _joined(parts)
+    lost = [name for each in objects if each.data for name in each.data.get(MISSING, ())]
+    return replace(_joined(parts), missing=(*lost, *palette.missing))
 
 
 def fingerprint(objects: Sequence[bpy.types.Object]) -> int:

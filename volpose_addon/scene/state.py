@@ -12,6 +12,18 @@ _KINDS = (
 )
 
 
+def objects_in_layer() -> list[bpy.types.Object]:
+    """Until the scene is next updated, the view layer lists a deleted object as None."""
+    return [each for each in bpy.context.view_layer.objects if each is not None]
+
+
+def show_object(shown: bpy.types.Object, is_shown: bool) -> None:
+    """In the viewport and in renders alike."""
+    shown.hide_set(not is_shown)
+    if shown.is_editable:
+        shown.hide_render = not is_shown
+
+
 def select_only(objects: Iterable[bpy.types.Object], active: bpy.types.Object | None) -> None:
     layer = bpy.context.view_layer
     for other in list(layer.objects.selected):

@@ -4,6 +4,7 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,10 +14,11 @@ from ..core.sequence.track import Track
 from ..core.sequence.tracker import Tracker
 from ..core.settings import Settings
 from ..formats.archive import Arrays
+from ..formats.output_paths import spare_inputs, writing_in
 from ..formats.result import write_result
-from ..inputs import CACHE_SUFFIXES, USUAL_FPS, with_convention
-from ..reporting import naming, placement_label, take_summary
-from ..takes import FROM_BLENDER, Order, Take, unwritable, write_preview
+from ..inputs import CACHE_SUFFIXES, with_convention
+from ..reporting import missing_textures, naming, placement_label, take_summary
+from ..takes import FROM_BLENDER, Order, Take, write_preview
 from .record import onto
 from .running import Checkpoint, follow, run_key
 from .sources import Source, open_source
@@ -41,26 +43,26 @@ class Tracked:
 
 
 def rig_sequence(take: Take, order: Order, render: "Renderer", progress: "Progress") -> list[str]:
-    try:
+    with writing_in(order.folder):
         tracked = _track(take, order, render, progress)
         progress(1.0, "Writing")
-        _write(order.paths(take), tracked, order.actor)
+        notes = _write(order.paths(take), tracked, order.actor)
         tracked.checkpoint.unlink(missing_ok=True)
-    except OSError as error:
-        raise unwritable(take, order, error) from error
     track, placement = tracked.track, tracked.track.estimate.placement
     found = take_summary(track.motion.frames.tolist(), track.doubtful.tolist(), sorted(track.faults))
     faults = [f"Frame {number}: {why}" for number, why in sorted(track.faults.items())]
     more = [f"And {len(faults) - FAULTS_SHOWN} more, which the JSON lists."] * (len(faults) > FAULTS_SHOWN)
-    return [f"{placement_label(placement.unit, placement.up)}; {found}", *faults[:FAULTS_SHOWN], *more]
+    rate = [str(tracked.source.rate(order.fps))] * take.is_sequence
+    notes = [*rate, *tracked.source.notes, *notes, *faults[:FAULTS_SHOWN], *more]
+    return [f"{placement_label(placement.unit, placement.up)}; {found}", *notes]
 
 
-def _write(paths: dict[str, Path], tracked: Tracked, actor: Path | None) -> None:
+def _write(paths: dict[str, Path], tracked: Tracked, actor: Path | None) -> list[str]:
     track = replace(tracked.track, motion=clean(tracked.track.motion, tracked.settings))
     if "json" in paths:
         write_result(paths["json"], track.estimate, track)
+    bound = tracked.source.read(int(track.motion.frames[track.bind]))
     if "png" in paths:
-        bound = tracked.source.read(int(track.motion.frames[track.bind]))
         write_preview(paths["png"], bound, replace(track.estimate, joints=track.motion.at(track.bind)))
     if "html" in paths:
         from .report import write_report
@@ -69,7 +71,8 @@ def _write(paths: dict[str, Path], tracked: Tracked, actor: Path | None) -> None
     if in_blender := {kind: path for kind, path in paths.items() if kind in FROM_BLENDER}:
         from ..scene.sequence.document import save_take
 
-        save_take(in_blender, tracked, actor)
+        return [*missing_textures(bound), *save_take(in_blender, tracked, actor)]
+    return missing_textures(bound)
 
 
 def _track(take: Take, order: Order, render: "Renderer", progress: "Progress") -> Tracked:
@@ -77,14 +80,19 @@ def _track(take: Take, order: Order, render: "Renderer", progress: "Progress") -
     assert path is not None
     actor = _actor(order.actor) if order.actor else None
     source, imported = _open(path, order, alone=not take.is_sequence)
+    if actor or imported:
+        from ..scene.document import linked_files
+
+        spare_inputs(order.paths(take).values(), linked_files())
     with naming(path.name):
         source = source.within(order.frames)
-        settings, fps = order.settings, order.fps or source.fps or USUAL_FPS
+        settings, fps = order.settings, source.rate(order.fps).fps
         if actor:
             settings = onto(actor, settings)
         if source.convention.up:
             settings = with_convention(settings, source.first_readable().points, source.convention)
-        checkpoint = Checkpoint(order.folder / f"{name}.resume.npz", run_key(source, settings, fps, actor))
+        key = cache(lambda hasher: run_key(source.signature(hasher), settings, fps, actor))
+        checkpoint = Checkpoint(order.folder / f"{name}.resume.npz", key)
         state = checkpoint.load_or_discard() if order.overwrite else checkpoint.load()
         tracker = Tracker(source, settings, fps, actor, render, state)
         with _interruption() as interrupted:

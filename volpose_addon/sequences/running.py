@@ -1,6 +1,5 @@
 """Running the tracker: with the time that remains, a way to stop, and checkpoints to resume from."""
 
-import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,29 +11,29 @@ from ..core.sequence.tracker import Tracker
 from ..core.settings import DECLARATIONS, Settings, Stage
 from ..formats.archive import Arrays, pack, unpack
 from ..formats.atomic import atomic_path
-from .sources import Source
+from ..formats.input_hash import Hasher, file_hash, hasher_of, key_of
 
 CHECKPOINT_INTERVAL = 5.0  # seconds
 SETTLING = 1.0  # seconds of progress before its pace means anything
 
 
-def run_key(source: Source, settings: Settings, fps: float, actor: Motion | None, *more: object) -> str:
+def run_key(signature: str, settings: Settings, fps: float, actor: Motion | None, *more: object) -> str:
     """Differs between any two runs that would track differently. Clean-up and skinning come later, so are left out."""
     tracked = [getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.stage <= Stage.FIT]
     skeleton = actor and (actor.names, actor.rest.round(5).tolist())
-    return hashlib.sha256(repr((source.signature(), tracked, round(fps, 4), skeleton, more)).encode()).hexdigest()
+    return key_of((signature, tracked, round(fps, 4), skeleton, more), hasher_of(signature))
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
-    key: str
+    key: Callable[[Hasher], str]
 
     def load(self) -> Arrays | None:
         if not self.path.exists():
             return None
         facts, state = unpack(self.path.read_bytes(), str(self.path))
-        if facts.get("key") != self.key:
+        if (key := str(facts.get("key"))) != self.key(hasher_of(key)):
             raise VolPoseError(
                 f"The frames or settings have changed since {self.path} was saved; put them back to resume, "
                 "or add --overwrite to start again."
@@ -52,7 +51,7 @@ class Checkpoint:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_path(self.path) as temporary:
-            temporary.write_bytes(pack({"key": self.key}, state))
+            temporary.write_bytes(pack({"key": self.key(file_hash)}, state))
 
 
 def follow(

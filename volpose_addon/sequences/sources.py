@@ -1,12 +1,12 @@
 """Where a take's frames come from. `open_source` serves the command line, the panel, playback and the worker."""
 
-import hashlib
 import os
 import sys
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +14,13 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import VolPoseError
 from ..core.surface import Surface
-from ..formats.frame_files import find_frames, series_name
+from ..formats.frame_files import Series, find_series, series_name
+from ..formats.input_hash import Hasher, file_hash, hasher_of, key_of
 from ..formats.obj import read_obj
+from ..formats.ply_writing import stated_in
 from ..formats.scans import SUFFIXES, read_scan
 from ..inputs import ALL_SUFFIXES, TAKE_SUFFIX, Convention
+from ..reporting import Rate, files_label
 
 Span = tuple[int, int]  # the first and last frame
 READ_AHEAD = 2**20  # bytes: the kernel fetches only about this much for one hint
@@ -30,10 +33,15 @@ class Source:
     name: str
     numbers: Sequence[int]
     read: Callable[[int], Surface]
-    stamp: Callable[[int], object]  # of a frame: changes when it does, but not when its folder moves
+    stamp: Callable[[int, Hasher], object]  # of a frame: changes when it does, but not when its folder moves
     needs_blender: bool = False  # to read, so that a worker cannot do it
     fps: float | None = None  # where the source states its own
     convention: Convention = field(default_factory=Convention)
+    fps_from: str = ""  # what states the rate, such as "the recordings"
+    notes: tuple[str, ...] = ()
+
+    def rate(self, given: float | None = None) -> Rate:
+        return Rate.of(given, self.fps, self.fps_from)
 
     def within(self, span: Span | None) -> "Source":
         numbers = [number for number in self.numbers if span is None or span[0] <= number <= span[1]]
@@ -52,8 +60,11 @@ class Source:
 
         return self if np.array_equal(matrix, np.eye(4)) else replace(self, read=read, convention=Convention())
 
-    def signature(self) -> str:
-        return hashlib.sha256(repr([(number, self.stamp(number)) for number in self.numbers]).encode()).hexdigest()
+    def signature(self, hasher: Hasher = file_hash) -> str:
+        return key_of([(number, self.stamp(number, hasher)) for number in self.numbers], hasher)
+
+    def has_signature(self, signature: str) -> bool:
+        return self.signature(hasher_of(signature)) == signature
 
     def first_readable(self) -> Surface:
         """The earliest frame that is not damaged."""
@@ -66,18 +77,22 @@ class Source:
         raise VolPoseError(f"No frame can be read. {faults[0]}")
 
 
-def open_source(path: Path, alone: bool = False) -> Source:
+def open_source(path: Path, alone: bool = False, read_times: bool = True) -> Source:
     """The frames in a folder, or the series that a file is one frame of. With `alone`, that file only."""
     if path.suffix.lower() == TAKE_SUFFIX and not path.is_dir():
         from ..capture.take_files import open_take_file
 
         return open_take_file(path)
-    files = {1: path} if alone else find_frames(path, ALL_SUFFIXES)
+    series = Series({1: path}, None, []) if alone else find_series(path, ALL_SUFFIXES, read_times)
+    files = series.files
     suffix = next(iter(files.values())).suffix.lower()
     name = path.resolve().name if path.is_dir() else path.stem if alone else series_name(files)
 
-    def stamp(number: int) -> object:
-        return file_stamp(files[number])
+    def stamp(number: int, hasher: Hasher) -> object:
+        return hasher(files[number])
+
+    notes = (f"Left out, as not of this series: {files_label(series.left_out)}.",) if series.left_out else ()
+    known = partial(Source, name, list(files), stamp=stamp, fps=series.fps, fps_from="the frames' names", notes=notes)
 
     if suffix in (*SUFFIXES, ".obj"):
         numbers = list(files)
@@ -89,11 +104,12 @@ def open_source(path: Path, alone: bool = False) -> Source:
                 _read_ahead(files[neighbour])
             return surface
 
-        return Source(name, numbers, read, stamp)
+        fps, stated = stated_in(files[numbers[0]])
+        return known(read, fps=fps, fps_from="the recordings", convention=stated) if fps else known(read)
     from ..scene.sequence.importer_frames import read_with_blender
 
     convention = Convention("m", "y") if suffix in (".glb", ".gltf") else Convention()
-    return Source(name, list(files), lambda number: read_with_blender(files[number]), stamp, True, None, convention)
+    return known(lambda number: read_with_blender(files[number]), needs_blender=True, convention=convention)
 
 
 def _read_ahead(path: Path) -> None:
@@ -102,14 +118,3 @@ def _read_ahead(path: Path) -> None:
         with suppress(OSError), path.open("rb") as stream:
             for start in range(0, stream.seek(0, 2), READ_AHEAD):
                 os.posix_fadvise(stream.fileno(), start, READ_AHEAD, os.POSIX_FADV_WILLNEED)
-
-
-def file_stamp(path: Path) -> object:
-    """Its size and a sample of its middle. Copying a project changes the dates, so those would not do."""
-    try:
-        with path.open("rb") as stream:
-            size = stream.seek(0, 2)
-            stream.seek(size // 2)
-            return size, hashlib.sha256(stream.read(4096)).hexdigest()
-    except OSError:
-        return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,19 +18,20 @@ if TYPE_CHECKING:
     from ..formats.archive import Arrays
     from ..sequences.record import Run
 
+CHANGED = "The frames have changed since they were tracked; re-solve them first."
 _last: "list[tuple[Arrays, Tracker]]" = []  # so that one pin after another does not rig the bind frame again
 
 
 @dataclass(frozen=True)
 class Followed:
     track: "Track | None"
-    state: "Arrays"
-    done: bool
+    run: "Run"
 
 
 @dataclass(frozen=True)
 class Follow:
     path: Path | None  # for `open_source`; None to ask Blender for each frame
+    read_times: bool
     numbers: Sequence[int]
     run: "Run"
     fps: float
@@ -47,10 +48,17 @@ class Follow:
         from ..sequences.sources import Source, open_source
 
         run, state = self.run, self.run.state
-        read = open_source(self.path).read if self.path else lambda number: link.ask(Read(number))
-        source = Source("", self.numbers, read, lambda _: run.signature).moved(run.to_tracker)
-        key = run_key(source, run.settings, self.fps, self.actor, run.to_tracker.round(6).tolist())
-        checkpoint = Checkpoint(self.checkpoints / f"{key}.npz", key)
+        if self.path is None:
+            source = Source("", self.numbers, lambda number: link.ask(Read(number)), lambda *_: None)
+        else:
+            link.progress(0.0, "Reading")
+            source = open_source(self.path, read_times=self.read_times).within(run.span)
+            if run.signature and not source.has_signature(run.signature):
+                raise VolPoseError(CHANGED)
+            run = replace(run, signature=run.signature or source.signature())
+        source = source.moved(run.to_tracker)
+        key = run_key(run.signature, run.settings, self.fps, self.actor, run.to_tracker.round(6).tolist())
+        checkpoint = Checkpoint(self.checkpoints / f"{key}.npz", lambda _: key)
         held, tracker = _last.pop() if _last else ({}, None)
         if self.pin is None:
             state, tracker = checkpoint.load_or_discard() or state, None
@@ -70,7 +78,7 @@ class Follow:
         track = tracker.track()
         state = {name: np.copy(array) for name, array in tracker.state().items()}
         _last.append(({**state, "key": np.array(key)}, tracker))
-        return Followed(track, state, done)
+        return Followed(track, replace(run, state=state, done=done))
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -10,7 +10,7 @@ from ...inputs import USUAL_FPS
 from ...scene import rigs
 from ...scene.capture.rig import from_metres, volume_of
 from ...scene.sequence import playback
-from ...scene.state import all_or_nothing, set_mode
+from ...scene.state import all_or_nothing, set_mode, show_object
 from ...scene.viewport import present
 from ..errand import OnErrand
 from ..paths import chosen_path, needed_path
@@ -129,7 +129,7 @@ class VOLPOSE_OT_separate_people(OnErrand):
                 for person in people:
                     person.matrix_world = scans[0].matrix_world
         for scan in scans:
-            scan.hide_set(True)
+            show_object(scan, False)
         present(people, people[:1])
         return [f"Added {', '.join(person.name for person in people)}. Select each in turn to rig it."]
 

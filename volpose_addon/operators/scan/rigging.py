@@ -17,7 +17,7 @@ from ...scene.character import links
 from ...scene.state import select_only
 from ...scene.viewport import frame
 from ..character import skin_rig
-from ..waiting import failed, redraw
+from ..waiting import failed, redraw, warn
 from . import live
 from .solver import solver
 from .solving import OnRig, Solving
@@ -65,9 +65,10 @@ class VOLPOSE_OT_rig(Solving):
     def finish(self, context: bpy.types.Context, rig: bpy.types.Object) -> set[str]:
         if context.mode == "OBJECT" and rigs.current_rig(context) == rig:
             select_only([rig], rig)
+        warn(self, solver.notes)
         try:
             if self.character:
-                skin_rig(rig)
+                warn(self, links.notes_of(skin_rig(rig)))
         except VolPoseError as error:
             self.report({"WARNING"}, f"The joints are placed, but there is no skin. {error}")
             return {"FINISHED"}

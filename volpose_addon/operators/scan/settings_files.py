@@ -11,8 +11,8 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ...core.errors import VolPoseError
 from ...core.settings import DECLARATIONS, Settings, Stage
+from ...formats.output_paths import unwritable
 from ...scene import rigs
-from ..paths import unwritable
 from ..waiting import failed
 from . import live
 from .solver import solver

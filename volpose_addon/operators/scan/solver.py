@@ -13,7 +13,7 @@ from mathutils import Matrix
 
 from ...core.errors import VolPoseError
 from ...core.settings import Settings
-from ...reporting import naming
+from ...reporting import missing_textures, naming
 from ...scene import rigs
 from ...scene.character.links import show_joints_of
 from ..waiting import redraw, say_in_status_bar
@@ -53,6 +53,7 @@ class Solver:
         self.explanation: Explanation | None = None
         self.failure: tuple[set[int], str] | None = None  # the objects concerned, and the reason
         self.watched: int | None = None  # the one rig that is refitted without being asked
+        self.notes: list[str] = []  # on the scan that was last read
         self._held: int | None = None  # the fingerprint of the scan in the worker
 
     @property
@@ -84,7 +85,7 @@ class Solver:
         name, shape = (active if active in scans else scans[0]).name, fingerprint(scans)
         with naming(name):
             surface = read_surface(scans) if afresh or shape != self._held else None
-            self._held = None
+            self._held, self.notes = None, missing_textures(surface) if surface else self.notes
             worker.request(Solve(surface, settings, corrections))
         uids = tuple(scan.session_uid for scan in scans)
         self.job = Job(name, rig and rig.session_uid, uids, shape, rigs.pins_of(rig) if rig else {}, modal)

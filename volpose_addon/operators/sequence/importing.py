@@ -4,7 +4,6 @@
 # mypy: disable-error-code="valid-type"
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
@@ -15,12 +14,10 @@ from ...inputs import ALL_SUFFIXES, CACHE_SUFFIXES, FPS_LIMITS
 from ...reporting import placement_label
 from ...scene.properties import setting_property
 from ...scene.state import all_or_nothing
+from ...scene.timeline import rate_label
 from ...scene.viewport import present
-from ..waiting import failed
+from ..waiting import failed, warn
 from .tracker import tracking
-
-if TYPE_CHECKING:
-    pass
 
 
 class VOLPOSE_OT_import_sequence(bpy.types.Operator):
@@ -35,7 +32,7 @@ class VOLPOSE_OT_import_sequence(bpy.types.Operator):
     fit_scene: BoolProperty(name="Set Scene Range and Rate", description="Make the timeline the take's", default=True)
     fps: FloatProperty(
         name="Frame Rate",
-        description="Frames a second, such as 29.97. Zero takes the cache's own rate, or else 30",
+        description="Frames a second, such as 29.97. Zero takes the rate that the files give, or else 30",
         min=0,
         max=FPS_LIMITS[1],
         options={"SKIP_SAVE"},
@@ -63,8 +60,10 @@ class VOLPOSE_OT_import_sequence(bpy.types.Operator):
         present(scans, scans)
         if not bpy.app.background:
             tracking.warm_up()
+        rate = source.rate(round(self.fps, 4)) if self.fit_scene else rate_label(context.scene, source)
         found = placement_label(placement.unit, placement.up)
-        self.report({"INFO"}, f"{source.name}: frames {wanted.first} to {wanted.last}; {found}")
+        self.report({"INFO"}, f"{source.name}: frames {wanted.first} to {wanted.last}; {found}; {rate}")
+        warn(self, source.notes)
         return {"FINISHED"}
 
 

@@ -15,16 +15,17 @@ from ...core.motion import Motion
 from ...core.sequence.pins import Pins, moved_pins
 from ...core.settings import Settings
 from ...scene import rigs
+from ...scene.character import links
 from ...scene.character.building import rebind
 from ...scene.character.memory import stored_settings
 from ...scene.sequence import playback, takes
 from ...scene.sequence.actions import skeleton_of, write_keys
 from ...scene.sequence.adopting import add_take, bind_frame, new_character, source_in_scene
-from ...scene.sequence.frames import scene_fps
 from ...scene.state import all_or_nothing
+from ...scene.timeline import rate_label, scene_fps
 from ...sequences.record import Record, Run, onto
 from ...sequences.sources import Source, Span
-from ...worker.tracking import Follow, Followed
+from ...worker.tracking import CHANGED, Follow, Followed
 from .tracker import Job
 
 CHECKPOINT_LIFE = 14 * 24 * 3600  # seconds, after which nobody is coming back to a run that crashed
@@ -35,7 +36,7 @@ def new_take(scans: Sequence[bpy.types.Object], span: Span, actor: bpy.types.Obj
     skeleton = actor and skeleton_of(actor)
     if actor and skeleton:
         settings, to_tracker = _in_rig(skeleton, settings), np.array(actor.matrix_world.inverted_safe()) @ to_tracker
-    run = _run(source, settings, to_tracker, actor is not None)
+    run = _run(scans, source, settings, to_tracker, actor is not None)
     uids = [each.session_uid for each in (*scans, *filter(None, [actor]))]
 
     def finish(followed: Followed) -> str:
@@ -43,14 +44,17 @@ def new_take(scans: Sequence[bpy.types.Object], span: Span, actor: bpy.types.Obj
         assert track is not None
         if len(found) < len(uids):
             raise VolPoseError(f"{source.name} or its actor was removed while it was being tracked; track it again.")
-        record = Record.of(track, replace(run, state=followed.state, done=followed.done))
+        record = Record.of(track, followed.run)
         with all_or_nothing():
             if run.has_actor:
                 character = found.pop()
             else:
                 to_metres = record.to_rig @ np.linalg.inv(source_in_scene(found, span)[1])
                 character = new_character(source.name, found, track, to_metres, settings)
-            return _said(add_take(source.name, character, found, record, settings))
+            said = _said(add_take(source.name, character, found, record, settings))
+        return "; ".join(
+            [said, rate_label(bpy.context.scene, source), *([] if run.has_actor else links.notes_of(character))]
+        )
 
     return _job(scans, source, run, scene_fps(bpy.context.scene), skeleton, {}, finish)
 
@@ -60,13 +64,12 @@ def solve_range(take: bpy.types.Action, span: Span, settings: Settings) -> Job:
     source, to_rig = source_in_scene(scans, span)[0], record.to_rig
     if not playback.is_capture(scans[0]) and _has_changed(scans, record.runs[0]):
         to_rig = np.array(take.volpose_take.character.matrix_world.inverted_safe())  # the objects may have moved
-    run, refind = _run(source, _in_rig(record.motion, settings), to_rig, has_actor=True), _finder(take)
+    run, refind = _run(scans, source, _in_rig(record.motion, settings), to_rig, has_actor=True), _finder(take)
 
     def finish(followed: Followed) -> str:
         assert followed.track is not None
         take, frames = refind(), followed.track.motion.frames
-        done = replace(run, state=followed.state, done=followed.done)
-        return _kept(take, record.with_run(len(record.runs), done, followed.track), (frames[0], frames[-1]))
+        return _kept(take, record.with_run(len(record.runs), followed.run, followed.track), (frames[0], frames[-1]))
 
     return _job(scans, source, run, record.motion.fps, record.motion, _pins_in(run, record), finish)
 
@@ -80,7 +83,7 @@ def resume(take: bpy.types.Action) -> Job:
     def finish(followed: Followed) -> str:
         take, track = refind(), followed.track
         assert track is not None
-        resumed = record.with_run(index, replace(run, state=followed.state, done=followed.done), track)
+        resumed = record.with_run(index, followed.run, track)
         if run.has_actor:
             return _kept(take, resumed, run.span if index else None)
         # The bones' lengths are learnt from the whole take, so they have changed since it was stopped.
@@ -106,7 +109,7 @@ def pin(take: bpy.types.Action, number: int, places: Mapping[str, Floats]) -> Jo
 
     def finish(followed: Followed) -> str:
         assert followed.track is not None
-        return _kept(refind(), record.with_run(index, replace(run, state=followed.state), followed.track))
+        return _kept(refind(), record.with_run(index, followed.run, followed.track))
 
     job = _again(take, record, run, finish)
     return replace(job, request=replace(job.request, pin=number))
@@ -129,8 +132,17 @@ def _in_rig(skeleton: Motion, settings: Settings) -> Settings:
     return replace(onto(skeleton, settings), unit="m", up="z")
 
 
-def _run(source: Source, settings: Settings, to_tracker: Floats, has_actor: bool) -> Run:
-    return Run((source.numbers[0], source.numbers[-1]), settings, to_tracker, has_actor, source.signature())
+def _path(scans: Sequence[bpy.types.Object], source: Source) -> Path | None:
+    """Of frames that the worker can read."""
+    return None if source.needs_blender or scans[0].volpose_stream.is_alone else playback.path_of(scans[0])
+
+
+def _run(
+    scans: Sequence[bpy.types.Object], source: Source, settings: Settings, to_tracker: Floats, has_actor: bool
+) -> Run:
+    """The worker signs the frames that it reads itself, since that reads them all."""
+    signature = "" if _path(scans, source) else source.signature()
+    return Run((source.numbers[0], source.numbers[-1]), settings, to_tracker, has_actor, signature)
 
 
 def _pins_in(run: Run, record: Record) -> Pins:
@@ -138,17 +150,16 @@ def _pins_in(run: Run, record: Record) -> Pins:
 
 
 def _has_changed(scans: Sequence[bpy.types.Object], run: Run) -> bool:
-    return source_in_scene(scans, run.span)[0].signature() != run.signature
+    return not source_in_scene(scans, run.span)[0].has_signature(run.signature)
 
 
 def _again(take: bpy.types.Action, record: Record, run: Run, finish: Callable[[Followed], str]) -> Job:
     scans = takes.scans_of(take)
-    if _has_changed(scans, run):
-        raise VolPoseError(f"The frames of '{take.name}' have changed since they were tracked; re-solve them first.")
+    source = source_in_scene(scans, run.span)[0]
+    if not _path(scans, source) and _has_changed(scans, run):
+        raise VolPoseError(f"{take.name}: {CHANGED}")
     actor = record.motion if run.has_actor else None
-    return _job(
-        scans, source_in_scene(scans, run.span)[0], run, record.motion.fps, actor, _pins_in(run, record), finish
-    )
+    return _job(scans, source, run, record.motion.fps, actor, _pins_in(run, record), finish)
 
 
 def _job(
@@ -163,9 +174,8 @@ def _job(
     folder = Path(bpy.utils.user_resource("DATAFILES", path="volpose_checkpoints"))
     for old in [file for file in folder.glob("*.npz") if time.time() - file.stat().st_mtime > CHECKPOINT_LIFE]:
         old.unlink(missing_ok=True)
-    in_blender = source.needs_blender or scans[0].volpose_stream.is_alone
-    path = None if in_blender else playback.path_of(scans[0])
-    return Job(source, Follow(path, list(source.numbers), run, fps, actor, folder, pins), finish)
+    frames = _path(scans, source), playback.reads_times(scans[0]), list(source.numbers)
+    return Job(source, Follow(*frames, run, fps, actor, folder, pins), finish)
 
 
 def _finder(take: bpy.types.Action) -> Callable[[], bpy.types.Action]:

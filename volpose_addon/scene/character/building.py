@@ -10,6 +10,7 @@ from ...core.arrays import Floats
 from ...core.errors import VolPoseError
 from ...core.motion import Motion
 from ...core.settings import Settings
+from ...core.skeleton import Joints
 from ...core.skin.guide import Guide, bone_guide
 from ...core.skin.presets import PRESETS
 from ...core.skin.rest import nudged, rest_pose, with_whole_body
@@ -19,11 +20,13 @@ from . import links
 from .animation import write_actions
 from .bones import moved_by, place_bones
 from .copies import cloud_of, copy_scan, meshed
-from .groups import group_names
+from .groups import group_names, save_painted
 from .links import RECORD
 from .memory import Bound, store_bound, store_motion, stored_bound, stored_rest, stored_settings
 from .rigify import add_rigify, check_regenerable
 from .skinning import bind_skins, keep_sculpting, scanned_surface
+
+STRAY_SHARE = 0.002  # of a cloud: so few points are noise, and no object
 
 
 def build_character(
@@ -46,8 +49,10 @@ def build_character(
     bound = Bound(motion.at(bind), guide)
     with all_or_nothing():
         set_mode("OBJECT")
-        skins = [copy for scan in scans if (copy := copy_scan(scan, to_metres))]
-        if not skins:
+        notes: list[str] = []
+        copies = {scan.name: copy for scan in scans if (copy := copy_scan(scan, to_metres, rig is not None, notes))}
+        sizes = {name: (copy.session_uid, len(copy.data.vertices)) for name, copy in copies.items()}
+        if not (skins := list(copies.values())):
             raise VolPoseError("The scan has no points; choose a mesh or point cloud of a person.")
         character = bpy.data.objects.new(f"{name} Character", bpy.data.armatures.new(f"{name} Character"))
         character.matrix_world, character.show_in_front = Matrix(np.linalg.inv(to_metres)), True
@@ -61,10 +66,24 @@ def build_character(
         store_motion(character, motion)
         with dormant(skins):
             _bind(character, skins, bound, settings, restyle=True)
+        character[RECORD]["notes"] = [*notes, *_left_out(sizes, settings.mesh_clouds)]
         if settings.rigify:
             add_rigify(character)
         links.show(character)
     return character
+
+
+def _left_out(sizes: dict[str, tuple[int, int]], are_clouds_meshed: bool) -> list[str]:
+    """From each scan's name, and its copy's id and vertex count before the scenery was cut away."""
+    parts = []
+    for name, (uid, count) in sizes.items():
+        skin = rigs.find_object(uid)
+        lost = count - len(skin.data.vertices) if skin else 0 if are_clouds_meshed else count
+        if lost == count:
+            parts.append(f"'{name}'")
+        elif skin and lost > (0 if skin.data.polygons else STRAY_SHARE * count):
+            parts.append(f"{lost:,} of the {count:,} points of '{name}'")
+    return [f"Left out of the skin, as no part of the person: {', '.join(parts)}."] if parts else []
 
 
 def rebind(
@@ -96,6 +115,7 @@ def rebind(
     joints = nudged(start.joints, shifts)
     for skin in skins:
         keep_sculpting(skin, old.joints, old_rest, groups)
+        save_painted(skin, groups)
         for name, group in zip(names, groups, strict=True):
             if name not in joints.names and group in skin.vertex_groups:
                 skin.vertex_groups.remove(skin.vertex_groups[group])
@@ -104,7 +124,8 @@ def rebind(
         store_motion(character, motion)
     bound = Bound(joints, start.guide and start.guide.slid(start.joints, joints))
     with dormant(skins):
-        _bind(character, skins, bound, settings, (settings.preset, settings.rest) != (used.preset, used.rest))
+        restyle = (settings.preset, settings.rest) != (used.preset, used.rest)
+        _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
         if links.linked(character, "controls"):
             add_rigify(character)
     links.show(character)
@@ -115,7 +136,12 @@ def guide_for(bound: Bound, skins: Sequence[bpy.types.Object]) -> Guide:
 
 
 def _bind(
-    character: bpy.types.Object, skins: list[bpy.types.Object], bound: Bound, settings: Settings, restyle: bool
+    character: bpy.types.Object,
+    skins: list[bpy.types.Object],
+    bound: Bound,
+    settings: Settings,
+    restyle: bool,
+    before: tuple[Joints, Joints] | None = None,
 ) -> None:
     joints, guide, preset, record = bound.joints, guide_for(bound, skins), PRESETS[settings.preset], character[RECORD]
     clouds = [skin for skin in skins if not skin.data.polygons]
@@ -128,7 +154,7 @@ def _bind(
     rest, new = rest_pose(joints, settings.rest), [skin for skin in skins if links.SCANNED not in skin.data.attributes]
     place_bones(character, rest, preset, restyle)  # first for their names, which the groups take
     groups, own = group_names(character, joints.names), _own_groups(character, joints.names)
-    rest = bind_skins(skins, joints, guide, rest, groups, settings.influences, own)
+    rest = bind_skins(skins, joints, guide, rest, groups, settings.influences, own, before=before)
     place_bones(character, rest, preset, restyle=False)
     for skin in new:
         skin.name = skin.data.name = f"{record['name']} Skin"

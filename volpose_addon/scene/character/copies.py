@@ -1,5 +1,7 @@
 """Copies of scans to skin, in the character's own space."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 from mathutils import Matrix
@@ -16,11 +18,15 @@ from .. import attributes
 from ..objects import add_scan, lighten_dots
 from ..reading import moved, read_surface, unposed, world_points
 from ..state import revealed
+from .shape_keys import add_shape_keys, read_shape_keys
 from .skinning import scanned_surface
 
 
-def copy_scan(scan: bpy.types.Object, to_metres: Floats) -> bpy.types.Object | None:
-    """As the scan is seen, with its modifiers applied; None if it is empty. The copy is in the active collection."""
+def copy_scan(scan: bpy.types.Object, to_metres: Floats, is_still: bool, notes: list[str]) -> bpy.types.Object | None:
+    """As the scan is seen, with its modifiers applied; None if it is empty. The copy is in the active collection.
+
+    Unless the scan `is_still`, its animated shape keys are the performance, and are not copied.
+    """
     points = world_points([scan])
     if len(points) == 0:
         return None
@@ -31,11 +37,14 @@ def copy_scan(scan: bpy.types.Object, to_metres: Floats) -> bpy.types.Object | N
             mesh = bpy.data.meshes.new_from_object(seen, preserve_all_data_layers=True, depsgraph=graph)
             matrix = to_metres @ np.array(seen.matrix_world)
         if len(mesh.vertices) == len(points) and mesh.polygons:
-            return _placed(scan, mesh, matrix)
+            shapes, lost = read_shape_keys(scan, len(points), is_still)
+            notes += [f"The shape key '{name}' is left out, since a modifier changes its vertices." for name in lost]
+            add_shape_keys(copy := _placed(scan, mesh, matrix), shapes, matrix[:3, :3])
+            return copy
         bpy.data.meshes.remove(mesh)
     # Clouds and instances are no single mesh.
     surface = without_gaps(read_surface([scan]))
-    copy = add_scan("Skin", Surface(moved(surface.points, to_metres), surface.colours, surface.faces, surface.textures))
+    copy = add_scan("Skin", replace(surface, points=moved(surface.points, to_metres)))
     if copy.modifiers:
         lighten_dots(copy)
     return copy
@@ -53,6 +62,7 @@ def _placed(scan: bpy.types.Object, mesh: bpy.types.Mesh, matrix: Floats) -> bpy
             mesh.materials[index] = slot.material
     copy = bpy.data.objects.new("Skin", mesh)
     copy.vertex_groups.clear()
+    copy.shape_key_clear()
     bpy.context.collection.objects.link(copy)
     return copy
 

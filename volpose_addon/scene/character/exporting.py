@@ -1,8 +1,10 @@
 """A character as GLB, FBX, BVH or JSON."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import addon_utils
 import bpy
@@ -16,9 +18,11 @@ from ...core.skin.presets import PRESETS
 from ...formats.atomic import atomic_path
 from ...formats.bvh import write_bvh
 from ...formats.result import write_motion
+from ..state import objects_in_layer
 from ..timeline import set_rate
 from ..versions import set_gltf_rate
 from . import keys, links, staging
+from .fbx_materials import simplify_materials
 from .groups import group_names
 from .memory import played_motion, stored_bound, stored_motion, stored_settings
 
@@ -48,7 +52,7 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
         raise VolPoseError(f"'{character.name}' has no skin any more; undo its removal, or export BVH.")
     preset, name = PRESETS[stored_settings(character).preset], links.record_of(character)["name"]
     source = links.deformer(character)
-    others = [o for o in bpy.context.view_layer.objects if o.type == "MESH" and o not in skins]
+    others = [o for o in objects_in_layer() if o.type == "MESH" and o not in skins]
     worn = [o for o in others if o.find_armature() == source or (o.parent == source and o.parent_type == "BONE")]
     with ExitStack() as renamed, staging.own_scene(fps) as scene:
         armature = staging.copy_armature(character)
@@ -70,7 +74,7 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
                 for bone, move in moves.items()
             }
             staging.animate(scene, armature, name, held)
-            _fbx(paths["fbx"], scene, armature, name, preset.fbx_axes)
+            _fbx(paths["fbx"], scene, armature, name, preset.fbx_axes, renamed)
 
 
 def _timing(character: bpy.types.Object) -> tuple[Indices, float]:
@@ -112,12 +116,24 @@ def _sampled(character: bpy.types.Object, frames: Indices) -> dict[str, Floats]:
     return dict(zip(sources, moves, strict=True))
 
 
+@contextmanager
+def _exported(path: Path) -> Iterator[Path]:
+    """Where an exporter writes: under the file's true name, which FBX records, and apart from any user's folder."""
+    with TemporaryDirectory() as folder, atomic_path(path) as temporary:
+        temporary.touch()
+        try:
+            yield Path(folder, path.name)
+        except RuntimeError as error:  # which holds the exporter's traceback
+            cause = str(error).partition("\nLocation:")[0].strip().splitlines()[-1]
+            raise VolPoseError(f"Blender cannot export {path.name} ({cause}); check that the disk has room.") from error
+        shutil.copyfile(Path(folder, path.name), temporary)
+
+
 def _glb(path: Path, scene: bpy.types.Scene, fps: float, influences: int) -> None:
     set_gltf_rate(scene, fps)
-    with atomic_path(path) as temporary:
-        temporary.touch()  # the exporter would report a folder that cannot be written as a crash
+    with _exported(path) as scratch:
         bpy.ops.export_scene.gltf(
-            filepath=str(temporary.absolute()),
+            filepath=str(scratch),
             export_format="GLB",
             use_active_scene=True,
             export_animation_mode="ACTIVE_ACTIONS",
@@ -129,7 +145,9 @@ def _glb(path: Path, scene: bpy.types.Scene, fps: float, influences: int) -> Non
     set_rate(scene, fps)
 
 
-def _fbx(path: Path, scene: bpy.types.Scene, armature: bpy.types.Object, name: str, axes: tuple[str, str]) -> None:
+def _fbx(
+    path: Path, scene: bpy.types.Scene, armature: bpy.types.Object, name: str, axes: tuple[str, str], renamed: ExitStack
+) -> None:
     # Engines take the pose at the current frame for the rest pose. Before its strip, the action has no effect.
     animation = armature.animation_data
     strip = animation.nla_tracks.new().strips.new(name, 0, animation.action)
@@ -137,10 +155,11 @@ def _fbx(path: Path, scene: bpy.types.Scene, armature: bpy.types.Object, name: s
     for bone in armature.pose.bones:
         bone.matrix_basis = Matrix()
     scene.frame_set(-10)
-    with atomic_path(path) as temporary:
-        temporary.touch()
+    with _exported(path) as scratch:
+        for material, due in simplify_materials(scene.objects, scratch.parent).items():
+            renamed.enter_context(staging.named(material, due))
         bpy.ops.export_scene.fbx(
-            filepath=str(temporary.absolute()),
+            filepath=str(scratch),
             apply_scale_options="FBX_SCALE_ALL",
             object_types={"ARMATURE", "MESH"},
             mesh_smooth_type="FACE",

@@ -7,9 +7,13 @@ import bpy
 import numpy as np
 from scipy import sparse
 
+from ...core.arrays import Floats
 from ...core.skin.weights import Weights
+from .. import attributes
 from . import links
 from .controls import METARIG
+
+CHECKSUM = ".volpose_weights"
 
 
 def group_names(character: bpy.types.Object, joints: Sequence[str]) -> list[str]:
@@ -56,3 +60,30 @@ def read_groups(skin: bpy.types.Object, names: Sequence[str]) -> sparse.csr_arra
     rows, bones, values = np.reshape(entries, (-1, 3)).T
     places = rows.astype(int), bones.astype(int)
     return sparse.csr_array((values.astype(np.float32), places), (len(skin.data.vertices), len(names)))
+
+
+def sign_groups(skin: bpy.types.Object, table: sparse.csr_array) -> None:
+    """Leave a checksum of its (vertices, joints) weights on each vertex, by which painting is told later."""
+    attributes.write(skin.data, CHECKSUM, "FLOAT", "POINT", table @ _codes(table.shape[1]))
+
+
+def save_painted(skin: bpy.types.Object, names: Sequence[str]) -> None:
+    """Copy each unlocked group that has been painted, before it is replaced."""
+    if CHECKSUM not in skin.data.attributes:
+        return
+    table, groups = read_groups(skin, names), skin.vertex_groups
+    is_locked = np.array([name in groups and groups[name].lock_weight for name in names])
+    is_changed = (
+        np.abs(table @ _codes(len(names)) - attributes.read(skin.data.attributes[CHECKSUM].data, "value")) > 1e-3
+    )
+    painted = is_changed & (table @ is_locked.astype(float) == 0)
+    active, columns = groups.active_index, table.tocsc()
+    for column in np.flatnonzero(painted.astype(float) @ table).tolist():
+        copy, own = groups.new(name=f"{names[column]} (edited)"), slice(*columns.indptr[column : column + 2])
+        for vertex, weight in zip(columns.indices[own].tolist(), columns.data[own].tolist(), strict=True):
+            copy.add([vertex], weight, "REPLACE")
+    groups.active_index = active
+
+
+def _codes(count: int) -> Floats:
+    return 1 + np.arange(count) * (5**0.5 - 1) / 2 % 1

@@ -81,7 +81,8 @@ def _keys(curve: bpy.types.FCurve | None) -> Floats:
 
 def _edited(curve: bpy.types.FCurve, base: Floats) -> Floats:
     """The frames on which a key was added, changed or deleted."""
-    return np.setxor1d(*(np.ascontiguousarray(table).view(np.complex64) for table in (_keys(curve), base))).real
+    now, was = (np.ascontiguousarray(table).view(np.complex64) for table in (_keys(curve), base))
+    return np.setxor1d(now, was).real
 
 
 def _write(curve: bpy.types.FCurve, new: Floats, held: Floats, first: float, last: float) -> Floats:

@@ -9,7 +9,7 @@ from mathutils import Vector
 
 from ...core.errors import VolPoseError
 from ...core.settings import DECLARATIONS, Stage
-from ..state import select_only, set_mode
+from ..state import objects_in_layer, select_only, set_mode, show_object
 
 FORMAT_VERSION = 1
 RECORD = "volpose_character"  # on the armature
@@ -44,7 +44,7 @@ def character_of(part: bpy.types.Object | None) -> bpy.types.Object | None:
         return None
     if is_character(part):
         return part
-    characters = (o for o in bpy.context.view_layer.objects if is_character(o))
+    characters = (o for o in objects_in_layer() if is_character(o))
     owners = (o for o in characters if part in (linked(o, role) for role in ("rig", "controls", "metarig")))
     return max(owners, key=lambda owner: owner.session_uid, default=None)
 
@@ -64,8 +64,13 @@ def armatures_of(rig: bpy.types.Object) -> list[bpy.types.Object]:
 
 def skins_of(character: bpy.types.Object) -> list[bpy.types.Object]:
     """The copies of the scan, without whatever else the artist has bound."""
-    meshes = (o for o in bpy.context.view_layer.objects if o.type == "MESH" and SCANNED in o.data.attributes)
+    meshes = (o for o in objects_in_layer() if o.type == "MESH" and SCANNED in o.data.attributes)
     return [mesh for mesh in meshes if mesh.find_armature() in (character, deformer(character))]
+
+
+def notes_of(character: bpy.types.Object) -> list[str]:
+    """What the artist should know about how the skin was made."""
+    return list(character[RECORD].get("notes", ()))
 
 
 def joint_bones(character: bpy.types.Object) -> dict[str, bpy.types.Bone | bpy.types.EditBone]:
@@ -105,13 +110,13 @@ def show(character: bpy.types.Object, joints: bool = False) -> None:
     """Show and select either the character or the scan with its joints, since the two stand in the same place."""
     set_mode("OBJECT")
     bpy.context.view_layer.update()
-    present, rig = set(bpy.context.view_layer.objects), linked(character, "rig")
+    present, rig = set(objects_in_layer()), linked(character, "rig")
     joints = joints and rig in present
     if rig is not None and rig in present:
         for part in {rig, *(entry.object for entry in rig.volpose.scans)} & present:
-            part.hide_set(not joints)
+            show_object(part, joints)
     for part in (deformer(character), *skins_of(character)):
-        part.hide_set(joints)
+        show_object(part, not joints)
     shown = rig if joints else deformer(character)
     select_only([shown], shown)
 

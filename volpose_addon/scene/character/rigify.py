@@ -1,5 +1,7 @@
 """A Rigify control rig on a character's joints. The skin moves over to it, and so does the motion."""
 
+import zlib
+
 import addon_utils
 import bpy
 from mathutils import Vector
@@ -31,6 +33,8 @@ def add_rigify(character: bpy.types.Object) -> bpy.types.Object:
         # Another method has fingers where this one had none, or the reverse.
         if metarig is None or record["metarig_joints"] != len(rest.names):
             metarig = _new_metarig(character, rest)
+        if controls and record.get("controls_digest", _digest(controls)) != _digest(controls):
+            _save_edits(controls)
         metarig.data.rigify_target_rig = controls
         action = controls and controls.animation_data.action  # which generating clears
         with revealed([metarig, *([controls] if controls else [])]):
@@ -45,6 +49,7 @@ def add_rigify(character: bpy.types.Object) -> bpy.types.Object:
         controls.animation_data_create().action = action
         _as_in_an_engine(controls)
     record.update({"metarig": metarig, "metarig_joints": len(rest.names), "controls": controls})
+    record["controls_digest"] = _digest(controls)
     for skin in skins:
         for old, new in zip(old_groups, group_names(character, rest.names), strict=True):
             if old in skin.vertex_groups:
@@ -61,6 +66,20 @@ def check_regenerable(character: bpy.types.Object) -> None:
     controls = links.linked(character, "controls")
     if controls and controls.animation_data_create().nla_tracks:
         raise VolPoseError(f"Rigify would discard the NLA tracks of '{controls.name}'; remove them first.")
+
+
+def _digest(controls: bpy.types.Object) -> str:
+    """Changes with what generating would discard: bones, their places, their constraints and drivers."""
+    bones = [(b.name, b.bone.head_local.to_tuple(4), [c.name for c in b.constraints]) for b in controls.pose.bones]
+    drivers = sorted(driver.data_path for driver in controls.animation_data.drivers)
+    return f"{zlib.crc32(repr((sorted(bones), drivers)).encode()):08x}"
+
+
+def _save_edits(controls: bpy.types.Object) -> None:
+    saved = controls.copy()
+    saved.name, saved.data = f"{controls.name} (edited)", controls.data.copy()
+    controls.users_collection[0].objects.link(saved)
+    saved.hide_viewport = saved.hide_render = True
 
 
 def _new_metarig(character: bpy.types.Object, rest: Joints) -> bpy.types.Object:

@@ -18,7 +18,7 @@ from ...core.skin.separation import separate
 from ...core.skin.weights import Weights
 from ...core.surface import Surface
 from .. import attributes
-from .groups import read_groups, write_groups
+from .groups import read_groups, sign_groups, write_groups
 from .links import CAP, PLACED, SCANNED
 
 SCULPTED = 1e-5  # metres
@@ -42,11 +42,13 @@ def bind_skins(
     influences: int,
     own_groups: Mapping[str, int],
     ground: bool = True,
+    before: tuple[Joints, Joints] | None = None,
 ) -> Joints:
     """Weight the skins, with a group for each joint, and take them to the rest pose, which is returned.
 
     `own_groups` are those of the artist's own bones, with the joint that carries each. With `ground`,
     the rest pose is lifted until the feet stand at zero. A new skin loses its scenery, and may be left empty.
+    `before` is the scanned pose and the rest pose of skins that were bound already.
     """
     binding = bind(scanned_surface(skins), joints, guide, influences)
     start, shapes, soles = 0, [], []
@@ -55,10 +57,14 @@ def bind_skins(
         mine = slice(start, start := start + len(points))
         free, whole = _round_painted(skin, binding.weights[mine], joints, groups, own_groups)
         kept = ~binding.scenery[mine] | (SCANNED in mesh.attributes)
+        was_bound = SCANNED in mesh.attributes
         _cut(mesh, points, whole, joints, kept)
         write_groups(skin, free[kept], groups)
         attributes.write(mesh, SCANNED, "FLOAT_VECTOR", "POINT", points[kept])
+        sign_groups(skin, free[kept].matrix if whole is free else read_groups(skin, groups))
         shapes.append(unposed(points[kept], whole[kept], joints, rest))
+        if mesh.shape_keys and not (was_bound and (before is None or before[0].names != joints.names)):
+            _turn_shape_keys(mesh, whole[kept], (joints, rest), before if was_bound else None)
         soles.append(_lowest(shapes[-1], whole[kept], rest))
     lift = -min(soles) * UP if ground and np.isfinite(min(soles)) else np.zeros(3)
     for skin, shape in zip(skins, shapes, strict=True):
@@ -162,6 +168,22 @@ def _lowest(points: Floats, weights: Weights, rest: Joints) -> float:
     in_hand = np.array([name.endswith("wrist") for name in rest.names])[weights.bones[:, 0]]
     heights = points[~in_hand, 2]
     return float(np.partition(heights, len(heights) // 5000)[len(heights) // 5000]) if len(heights) else np.inf
+
+
+def _turn_shape_keys(
+    mesh: bpy.types.Mesh, weights: Weights, now: tuple[Joints, Joints], before: tuple[Joints, Joints] | None
+) -> None:
+    """A key's offsets turn with the skin into the rest pose, so that they look the same in the scanned one."""
+    basis = attributes.read(mesh.shape_keys.reference_key.data, "co", 3)
+    for shape in mesh.shape_keys.key_blocks[1:]:
+        places = attributes.read(shape.data, "co", 3)
+        moved = np.flatnonzero((places != basis).any(axis=1))
+        offsets, own = (places - basis)[moved], weights[moved]
+        if before and len(moved):
+            offsets = np.einsum("nab,nb->na", blend_between(own, before[1], before[0])[..., :3], offsets)
+        if len(moved):
+            places[moved] = basis[moved] + unposed(offsets, own, *now) - unposed(0 * offsets, own, *now)
+            shape.data.foreach_set("co", places.ravel())
 
 
 def _reshape(mesh: bpy.types.Mesh, points: Floats) -> None:

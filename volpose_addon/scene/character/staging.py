@@ -38,9 +38,10 @@ def own_scene(fps: float) -> Iterator[bpy.types.Scene]:
 
 
 @contextmanager
-def named(copy: bpy.types.Object, name: str) -> Iterator[None]:
+def named(copy: bpy.types.Object | bpy.types.Material, name: str) -> Iterator[None]:
     """Names are unique in a file, so whatever has this one lends it until the copy is gone."""
-    owner = None if copy.name == name else bpy.data.objects.get((name, None))
+    others = bpy.data.objects if isinstance(copy, bpy.types.Object) else bpy.data.materials
+    owner = None if copy.name == name else others.get((name, None))
     if owner is not None:
         owner.name = "VolPose lent its name"
     copy.name = name

@@ -41,7 +41,7 @@ def _actor(path: Path) -> bpy.types.Object:
     return actor
 
 
-def save_take(paths: Mapping[str, Path], tracked: "Tracked", actor: Path | None) -> None:
+def save_take(paths: Mapping[str, Path], tracked: "Tracked", actor: Path | None) -> list[str]:
     """The frames, upright and in metres, with the character that follows them. An actor's file is open already."""
     name = next(iter(paths.values())).stem
     track, numbers = tracked.track, tracked.source.numbers
@@ -64,3 +64,4 @@ def save_take(paths: Mapping[str, Path], tracked: "Tracked", actor: Path | None)
     character = character or new_character(name, scans, track, np.eye(4), tracked.settings)
     add_take(name, character, scans, Record.of(track, run), tracked.settings)
     write_character(paths, character)
+    return [] if actor else links.notes_of(character)

@@ -14,21 +14,17 @@ from ...core.placement import METRES_PER_UNIT, Placement
 from ...core.surface import Surface
 from ...inputs import USUAL_FPS, Convention
 from ...reporting import naming
-from ...sequences.sources import Source, Span, file_stamp
+from ...sequences.sources import Source, Span
 from ..importing import Imported
 from ..objects import show_cloud
 from ..reading import fingerprint, read_surface
 from ..rigs import find_object, has_geometry, roots
-from ..timeline import set_rate
+from ..timeline import scene_fps, set_rate
 from ..versions import expose_usd, usd_without_scaling
 
 STAMPED_FRAMES = 4  # of animated objects: each costs an evaluation of the scene
 _ALEMBIC_RATE = re.compile(rb"FramesPerTimeUnit=(\d+(?:\.\d+)?)")
 _ALEMBIC_TAIL = 1 << 20  # bytes at the end, where an archive describes itself
-
-
-def scene_fps(scene: bpy.types.Scene) -> float:
-    return round(float(scene.render.fps / scene.render.fps_base), 4)
 
 
 def fit_scene(scene: bpy.types.Scene, span: Span, fps: float) -> None:
@@ -63,13 +59,15 @@ def object_source(objects: Sequence[bpy.types.Object], numbers: Sequence[int]) -
         with naming(f"Frame {number}"):
             return read_surface(at(number))
 
-    def stamp(number: int) -> object:
+    def stamp(number: int, _hasher: object) -> object:
         if number not in numbers[:: len(numbers) // STAMPED_FRAMES + 1]:
             return None
         with frame_kept():
             return fingerprint(at(number))
 
-    return Source(name, numbers, read, stamp, needs_blender=True, fps=scene_fps(bpy.context.scene))
+    return Source(
+        name, numbers, read, stamp, needs_blender=True, fps=scene_fps(bpy.context.scene), fps_from="the scene"
+    )
 
 
 def import_cache(path: Path, fps: float | None, at_scene_rate: bool = False) -> tuple[Imported, Source]:
@@ -82,7 +80,9 @@ def import_cache(path: Path, fps: float | None, at_scene_rate: bool = False) -> 
     scene.frame_start = scene.frame_end = 1  # which a cache of one frame leaves as it is
     try:
         with frame_kept():
-            convention, turned = (_alembic if is_alembic else _usd)(path.absolute(), rate if at_scene_rate else fps)
+            convention, turned, own = (_alembic if is_alembic else _usd)(
+                path.absolute(), rate if at_scene_rate else fps
+            )
         numbers, objects = (
             range(scene.frame_start, scene.frame_end + 1),
             [o for o in bpy.data.objects if o not in before],
@@ -107,21 +107,22 @@ def import_cache(path: Path, fps: float | None, at_scene_rate: bool = False) -> 
     to_file = np.linalg.inv(Placement("m", "y" if turned else "z", 1.0, np.zeros(3)).matrix)
     imported = Imported([holder, *objects], to_file, convention)
     source = object_source(imported.scans, numbers).moved(to_file)
-    stamp = file_stamp(path)
-    return imported, replace(source, name=path.stem, stamp=lambda _: stamp, convention=convention)
+    source = source if at_scene_rate else replace(source, fps=own, fps_from="the cache")
+    return imported, replace(source, name=path.stem, stamp=lambda _, hasher: hasher(path), convention=convention)
 
 
-def _alembic(path: Path, fps: float | None) -> tuple[Convention, bool]:
+def _alembic(path: Path, fps: float | None) -> tuple[Convention, bool, float | None]:
     """An archive's samples stand at times, not frames, so the rate must be right before it is opened."""
     with path.open("rb") as stream:
         stream.seek(max(path.stat().st_size - _ALEMBIC_TAIL, 0))
         stated = _ALEMBIC_RATE.search(stream.read())
-    set_rate(bpy.context.scene, fps or (stated and float(stated[1])) or USUAL_FPS)
+    own = float(stated[1]) if stated else None
+    set_rate(bpy.context.scene, fps or own or USUAL_FPS)
     bpy.ops.wm.alembic_import(filepath=str(path), as_background_job=False, set_frame_range=True)
-    return Convention(up="y"), True
+    return Convention(up="y"), True, own
 
 
-def _usd(path: Path, fps: float | None) -> tuple[Convention, bool]:
+def _usd(path: Path, fps: float | None) -> tuple[Convention, bool, float | None]:
     expose_usd()
     try:
         from pxr import Usd, UsdGeom
@@ -132,4 +133,5 @@ def _usd(path: Path, fps: float | None) -> tuple[Convention, bool]:
     metres, up = UsdGeom.GetStageMetersPerUnit(stage), str(UsdGeom.GetStageUpAxis(stage)).lower()
     bpy.ops.wm.usd_import(filepath=str(path), set_frame_range=True, **usd_without_scaling())
     set_rate(bpy.context.scene, fps or stage.GetTimeCodesPerSecond())
-    return Convention(next((name for name, size in METRES_PER_UNIT.items() if size == metres), None), up), up == "y"
+    unit = next((name for name, size in METRES_PER_UNIT.items() if size == metres), None)
+    return Convention(unit, up), up == "y", stage.GetTimeCodesPerSecond()

@@ -1,5 +1,6 @@
 """A sequence into the scene, upright and at its true size."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
@@ -8,8 +9,8 @@ import numpy as np
 from ...core.placement import Placement, find_placement
 from ...core.scan.person import without_gaps
 from ...core.settings import Settings
-from ...inputs import CACHE_SUFFIXES, USUAL_FPS, check_input, is_sequence, with_convention
-from ...reporting import naming
+from ...inputs import CACHE_SUFFIXES, check_input, is_sequence, with_convention
+from ...reporting import missing_textures, naming
 from ...sequences.sources import Source, open_source
 from ..state import set_mode
 from .frames import fit_scene, frame_kept, import_cache
@@ -31,11 +32,12 @@ def import_sequence(
     else:
         source = open_source(path)
     with naming(source.name), frame_kept():
-        points = without_gaps(source.first_readable()).points
+        first = source.first_readable()
+        points, source = without_gaps(first).points, replace(source, notes=(*source.notes, *missing_textures(first)))
     settings = with_convention(settings, points, source.convention)
     placement = find_placement(points, settings.unit, settings.up)
     if fit:
-        fit_scene(scene, (source.numbers[0], source.numbers[-1]), fps or source.fps or USUAL_FPS)
+        fit_scene(scene, (source.numbers[0], source.numbers[-1]), source.rate(fps).fps)
     if imported:
         imported.place(placement, units_per_metre)
     to_object = np.diag([*[units_per_metre] * 3, 1]) @ placement.matrix

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ...sequences.sources import Source
     from .bending import Bender
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STAND_INS = 10  # earlier frames to try in place of a damaged one
 
 
@@ -31,6 +31,7 @@ class Reel:
     shown: int | None = None
     fault: str = ""
     bender: "Bender | None" = None
+    is_cached: bool = True  # its textures may be held by a renderer
 
 
 _reels: dict[int, Reel] = {}
@@ -42,6 +43,11 @@ def is_capture(candidate: bpy.types.Object) -> bool:
 
 def path_of(capture: bpy.types.Object) -> Path:
     return Path(bpy.path.abspath(capture.volpose_stream.path, library=capture.library)).absolute()
+
+
+def reads_times(capture: bpy.types.Object) -> bool:
+    """Version 1 took most times in names for frame numbers, and its takes are keyed on those."""
+    return bool(capture.volpose_stream.format_version != 1)
 
 
 def to_object(capture: bpy.types.Object) -> "Floats":
@@ -59,7 +65,7 @@ def reel_of(capture: bpy.types.Object) -> Reel:
         try:
             if capture.volpose_stream.format_version > FORMAT_VERSION:
                 raise VolPoseError(f"'{capture.name}' was made by a newer VolPose; update the add-on to play it.")
-            reel.source = open_source(path_of(capture), capture.volpose_stream.is_alone)
+            reel.source = open_source(path_of(capture), capture.volpose_stream.is_alone, reads_times(capture))
         except VolPoseError as fault:
             reel.fault = str(fault)
     return reel
@@ -106,10 +112,16 @@ def lock_renders(scene: bpy.types.Scene) -> None:
 
 @handlers.persistent
 def _before_frame(scene: bpy.types.Scene, *_: object) -> None:
-    for capture in [each for each in scene.objects if is_capture(each)]:
+    for capture in [each for each in scene.objects if each and is_capture(each)]:
         if not capture.hide_render or capture.visible_get():
             lock_renders(scene)
             show(capture, scene.frame_current)
+
+
+@handlers.persistent
+def _after_render(scene: bpy.types.Scene, *_: object) -> None:
+    for reel in _reels.values():
+        reel.is_cached |= scene.render.use_persistent_data
 
 
 @handlers.persistent
@@ -144,6 +156,7 @@ def _after_load(*_: object) -> None:
 
 _HANDLERS = (
     (handlers.frame_change_pre, _before_frame),
+    (handlers.render_post, _after_render),
     (handlers.undo_post, _after_undo),
     (handlers.redo_post, _after_undo),
     (handlers.save_pre, _before_save),

@@ -18,6 +18,7 @@ def _relocated(capture: bpy.types.PropertyGroup, _context: bpy.types.Context) ->
 
 class VolPoseImage(bpy.types.PropertyGroup):
     image: PointerProperty(type=bpy.types.Image)
+    spare: PointerProperty(type=bpy.types.Image)
 
 
 class VolPoseStream(bpy.types.PropertyGroup):

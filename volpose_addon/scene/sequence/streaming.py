@@ -51,10 +51,23 @@ def fill(capture: bpy.types.Object, surface: Surface, number: int) -> None:
         fill_mesh(mesh, surface)
     if surface.faces is not None:
         mesh.shade_smooth()
+    reel = playback.reel_of(capture)
+    if reel.is_cached and any(scene.render.use_persistent_data for scene in capture.users_scene):
+        _swap_images(capture)
+    reel.is_cached = False
     for entry, pixels in zip(stored.images, surface.textures.images if surface.textures else (), strict=False):
         if entry.image:
             _repack(entry.image, pixels)
     mesh.update_tag()
+
+
+def _swap_images(capture: bpy.types.Object) -> None:
+    """With Persistent Data, Cycles reads an image again only if the last render did not use it."""
+    trees = [slot.material.node_tree for slot in capture.material_slots if slot.material and slot.material.node_tree]
+    for entry in (entry for entry in capture.volpose_stream.images if entry.image):
+        entry.image, entry.spare = entry.spare or entry.image.copy(), entry.image
+        for node in (node for tree in trees for node in tree.nodes if getattr(node, "image", None) == entry.spare):
+            node.image = entry.image
 
 
 def _repack(image: bpy.types.Image, pixels: Bytes) -> None:

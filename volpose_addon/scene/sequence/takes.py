@@ -10,6 +10,7 @@ from ...core.settings import DECLARATIONS, Settings, Stage
 from ...reporting import frame_runs, take_summary
 from ..character import links
 from ..rigs import selected_scans
+from ..state import show_object
 from .playback import is_capture
 
 if TYPE_CHECKING:
@@ -114,11 +115,8 @@ def display(take: bpy.types.Action, capture: bool) -> None:
 
     character, own = take.volpose_take.character, scans_of(take)
     for scan in {scan for other in takes_of(character) for scan in scans_of(other)}:
-        scan.hide_set(not capture or scan not in own)
-        if is_capture(scan) or scan.volpose.unit:  # imported by us, so not one of the artist's own objects
-            scan.hide_render = scan.hide_get()
+        show_object(scan, capture and scan in own)
         if is_capture(scan):
             show(scan, bpy.context.scene.frame_current)
     for skin in links.skins_of(character):
-        skin.hide_set(capture)
-        skin.hide_render = capture
+        show_object(skin, not capture)
