@@ -88,6 +88,59 @@ def test_someone_who_leaves_and_returns_is_the_same_person(figure):
     assert share_of(1, leaver.read(9)) > 0.99
 
 
+def recoloured(surface):
+    """With red and green exchanged, which keeps the mark."""
+    return Surface(surface.points, surface.colours[:, [1, 0, 2]])
+
+
+def in_the_volume(surface):
+    inside = np.abs(surface.points[:, 0]) < 1.5
+    return Surface(surface.points[inside], surface.colours[inside])
+
+
+@pytest.fixture
+def anyone_is_a_person(monkeypatch):
+    monkeypatch.setattr(people, "is_person", lambda surface, detector: True)
+
+
+@pytest.mark.usefixtures("anyone_is_a_person")
+@pytest.mark.parametrize("away", ["empty frames", "missing frames", "in turn"])
+@pytest.mark.parametrize("differing", ["colours", "size"])
+def test_two_who_leave_and_return_by_each_others_side_are_not_swapped(figure, differing, away):
+    def second(x):
+        return recoloured(figure(1, x)) if differing == "colours" else figure(1, x, size=0.93)
+
+    way, frames = [0.7, 1.0, 1.3, 1.5, 1.7], {}
+    for number, x in enumerate(way, 1):
+        frames[number] = [figure(0, -x), second(x)]
+        frames[21 - number] = [figure(0, x), second(-x)][: 1 if away == "in turn" and x > 1 else 2]
+    if away != "missing frames":
+        frames |= {number: [] for number in range(6, 16)}
+    split = split_people(take({n: in_the_volume(together(floor(), *parts)) for n, parts in frames.items()}))
+    assert len(split) == 2
+    for mark, own in enumerate(split):
+        assert {1, 2, 19, 20} <= set(own.numbers)
+        assert all(np.mean(own.read(number).colours[:, 2] % 2 == mark) > 0.95 for number in own.numbers)
+
+
+@pytest.mark.usefixtures("anyone_is_a_person")
+def test_a_stranger_is_not_taken_for_someone_who_has_left(figure):
+    stranger = figure(1, 0.9)
+    stranger = Surface(stranger.points, np.full_like(stranger.colours, (250, 30, 200)))
+    second = [[figure(1, 0.9)]] * 2 + [[], [stranger], [stranger], [stranger, figure(1, 0.9, 1.2)], []]
+    _, leaver = split_people(take({n: together(figure(0, -0.8), *parts) for n, parts in enumerate(second, 1)}))
+    assert list(leaver.numbers) == [1, 2, 6] and share_of(1, leaver.read(6)) > 0.99
+
+
+@pytest.mark.usefixtures("anyone_is_a_person")
+def test_two_who_return_shoulder_to_shoulder_are_told_apart(figure):
+    ys = {1: -0.7, 2: -0.7, 4: 0.17, 5: 0.17, 6: 0.3, 7: 0.45, 8: 0.6}
+    frames = {n: together(floor(), figure(0, -0.1, y), recoloured(figure(1, 0.1, -y))) for n, y in ys.items()}
+    for mark, own in enumerate(split_people(take(frames | {3: floor()}))):
+        assert {7, 8} <= set(own.numbers)
+        assert all(np.mean(own.read(number).colours[:, 2] % 2 == mark) > 0.8 for number in own.numbers)
+
+
 def test_two_meshes_keep_their_own_faces(sample):
     points = np.vstack([sample.points, sample.points + np.array([1.5, 0, 0])])
     pair = Surface(

@@ -58,10 +58,10 @@ class Space:
         planes = self.planes.astype(points.dtype)
         return np.asarray((points @ planes[:, :3].T + planes[:, 3] > margin).all(axis=1))
 
-    def specks(self, surface: Surface) -> Floats:
-        points = _probes(surface, self.origin, self.scale, PROBES).points
-        points = points[self.clear(points, OFF_THE_ROOM)]
-        return thin(Cloud(points, None), SPECK).points if len(points) else points
+    def specks(self, surface: Surface) -> Cloud:
+        cloud = _probes(surface, self.origin, self.scale, PROBES)
+        cloud = cloud.where(self.clear(cloud.points, OFF_THE_ROOM))
+        return thin(cloud, SPECK) if len(cloud.points) else cloud
 
 
 def _probes(surface: Surface, origin: Floats | float, scale: float, most: int) -> Cloud:
@@ -85,8 +85,12 @@ def bodies(specks: Floats, planes: Floats) -> list[Indices]:
     return [own for own in found if len(own) >= SMALLEST_SHARE * len(found[0])][: 2 * MOST_PEOPLE]
 
 
+def long_axis(specks: Floats) -> Floats:
+    return np.linalg.eigh(np.cov(specks.T))[1][:, -1]
+
+
 def _length(specks: Floats) -> float:
-    return float(np.ptp(specks @ np.linalg.eigh(np.cov(specks.T))[1][:, -1]))
+    return float(np.ptp(specks @ long_axis(specks)))
 
 
 def _by_heads(specks: Floats, planes: Floats) -> list[Indices]:

@@ -13,16 +13,33 @@ from scipy.spatial import KDTree
 from ..arrays import Floats, Indices
 from ..detection.pose_network import shared_pose_network
 from ..errors import VolPoseError
+from ..scan.cloud import Cloud
 from ..scan.person import without_gaps
 from ..sequence.frames import Frames
 from ..surface import Surface
-from .crowd import MOST_PEOPLE, NOBODY, SPECK, TOUCHING, Space, bodies, is_person, pieces, with_loose_pieces
+from .crowd import (
+    MOST_PEOPLE,
+    NOBODY,
+    SPECK,
+    TOUCHING,
+    TRUNKS_APART,
+    Space,
+    bodies,
+    is_person,
+    long_axis,
+    pieces,
+    with_loose_pieces,
+)
 from .recording import spread
+from .tracklets import Descriptor, Tracklet, link_tracklets
 
 FEWEST_GLANCES, MOST_GLANCES, FRAMES_A_GLANCE = 3, 16, 60
 STRIDE = 0.4  # metres from where a person was expected
 SHARED = 0.35  # of a person's specks: this many in a piece give them a part of it
 PRESENT = 0.25  # of a person's usual specks
+ARRIVAL, TWO_BODIES = 0.5, 1.5  # of the smallest person's specks, and of a body's usual ones
+LONG_GAP = 3.5  # usual steps between frames, over which people may have changed places
+NEW_COLOURS = 8.0  # a change from one frame to the next that may be another person's
 CELL = 0.025  # metres
 OFF_THE_FLOOR = 0.015  # metres
 
@@ -100,33 +117,34 @@ def split_people(
     space, glances = None, {}
     for number, surface in _readable(frames, spread(frames.numbers, count)):
         space = space or Space.of(surface, unit)
-        specks = space.specks(surface)
-        glances[number] = specks, bodies(specks, space.planes)
+        cloud = space.specks(surface)
+        glances[number] = cloud, bodies(cloud.points, space.planes)
     best: tuple[int, list[Indices]] = (0, [])
     for number in sorted(glances, key=lambda number: -len(glances[number][1]))[:FEWEST_GLANCES]:
-        specks, candidates = glances[number]
+        cloud, candidates = glances[number]
         if space and len(candidates) > max(len(best[1]), 1):
             progress(0.0, "Counting the people")
-            people = _people(frames.read(number), space, specks, candidates)
+            people = _people(frames.read(number), space, cloud.points, candidates)
             best = max(best, (number, people), key=lambda found: len(found[1]))
     start, people = best
     if space is None or len(people) < 2:
         return [frames]
-    specks = glances[start][0]
+    specks = glances[start][0].points
     people = sorted(people[:MOST_PEOPLE], key=lambda own: specks[own, 0].mean())
     first = _Layout(specks, with_loose_pieces(specks, _owners(len(specks), people)))
     furniture = first.of(NOBODY)
     for others, _ in glances.values():
-        furniture = furniture[KDTree(others).query(furniture)[0] < SPECK]
-    layouts, place = [{start: first.around(person)} for person in range(len(people))], list(frames.numbers).index(start)
-    done = itertools.count(1)
+        furniture = furniture[KDTree(others.points).query(furniture)[0] < SPECK]
+    layouts, place = [dict[int, _Layout]() for _ in people], list(frames.numbers).index(start)
+    done, usual_step = itertools.count(1), float(np.median(np.diff(frames.numbers))) if len(frames.numbers) > 1 else 1
     for numbers in (frames.numbers[place + 1 :], frames.numbers[:place][::-1]):
-        follower = _Follower(first, start, furniture)
+        follower = _Follower(glances[start][0], first.owners, start, usual_step, furniture, space.planes)
         for number, surface in _readable(frames, numbers):
             progress(next(done) / len(frames.numbers), "Following the people")
-            layout = follower.follow(space.specks(surface), number)
-            for person in np.setdiff1d(layout.owners, NOBODY):
-                layouts[person][number] = layout.around(person)
+            follower.follow(space.specks(surface), number)
+        for own, tracklets in zip(layouts, link_tracklets(follower.tracklets, len(people)), strict=True):
+            for tracklet in tracklets:
+                own.update(follower.layouts[tracklet])
     return [PersonFrames(frames, space, own) for own in layouts]
 
 
@@ -169,54 +187,97 @@ def _people(surface: Surface, space: Space, specks: Floats, candidates: list[Ind
     return people
 
 
+@dataclass
+class _Body:
+    tracklet: Tracklet
+    specks: Floats
+    usual: int  # specks
+    velocity: Floats  # metres a frame
+    has_arrived: bool = False  # after the first frame
+
+
 class _Follower:
-    """Hands each frame's pieces to whoever was expected there, so people may touch and cross."""
+    """Hands each frame's pieces to the body that was expected there, so people may touch and cross.
 
-    def __init__(self, first: _Layout, number: int, furniture: Floats) -> None:
-        self._last = [first.of(person) for person in range(first.owners.max() + 1)]
-        self._usual = np.array([len(own) for own in self._last])
-        self._velocities, self._present = np.zeros((len(self._last), 3)), np.ones(len(self._last), bool)
-        self._number, self._furniture = number, KDTree(furniture)
+    It does not know who is who. A body that arrives, or may have been exchanged, begins a new tracklet.
+    """
 
-    def follow(self, specks: Floats, number: int) -> _Layout:
+    def __init__(
+        self, cloud: Cloud, owners: Indices, number: int, usual_step: float, furniture: Floats, planes: Floats
+    ) -> None:
+        self.layouts: dict[Tracklet, dict[int, _Layout]] = {}
+        people = [cloud.points[owners == person] for person in range(owners.max() + 1)]
+        self._bodies = [_Body(Tracklet(), own, len(own), np.zeros(3)) for own in people]
+        self._smallest, self._largest = min(map(len, people)), max(map(len, people))
+        self._up = long_axis(np.vstack([own - own.mean(axis=0) for own in people]))
+        self._start = self._number = number
+        self._usual_step, self._furniture, self._planes = usual_step, KDTree(furniture), planes
+        self._record(cloud, owners, elapsed=1)
+
+    @property
+    def tracklets(self) -> list[Tracklet]:
+        return list(self.layouts)
+
+    def follow(self, cloud: Cloud, number: int) -> None:
         elapsed, self._number = abs(number - self._number), number
-        moving = self._furniture.query(specks, distance_upper_bound=SPECK)[0] > SPECK
-        owners = np.full(len(specks), NOBODY, np.int8)
-        owners[moving] = with_loose_pieces(specks[moving], self._claims(specks[moving], elapsed))
-        for person, last in enumerate(self._last):
-            own, was_present = specks[owners == person], self._present[person]
-            self._present[person] = len(own) >= PRESENT * self._usual[person]
-            if self._present[person]:
-                velocity = (own.mean(axis=0) - last.mean(axis=0)) / elapsed * was_present
-                self._velocities[person], self._last[person] = (self._velocities[person] + velocity) / 2, own
-            else:
-                owners[owners == person] = NOBODY
-        return _Layout(specks, owners)
+        moving = self._furniture.query(cloud.points, distance_upper_bound=SPECK)[0] > SPECK
+        specks, owners = cloud.points[moving], np.full(len(moving), NOBODY, np.int8)
+        claims, unclaimed = self._claims(specks, elapsed)
+        self._admit(specks, claims, unclaimed)
+        owners[moving] = with_loose_pieces(specks, claims)
+        self._record(cloud, owners, elapsed)
 
-    def _claims(self, specks: Floats, elapsed: int) -> Indices:
-        """Each person's part of the large pieces."""
-        here = np.flatnonzero(self._present)
-        expected = [self._last[person] + self._velocities[person] * min(elapsed, 10) for person in here]
-        known = np.append(np.repeat(here, [len(own) for own in expected]), NOBODY)
+    def _record(self, cloud: Cloud, owners: Indices, elapsed: int) -> None:
+        layout, present = _Layout(cloud.points, owners), []
+        for index, body in enumerate(self._bodies):
+            own = cloud.where(owners == index)
+            if len(own.points) < PRESENT * body.usual:
+                continue
+            place, descriptor = own.points.mean(axis=0), Descriptor.of(own, self._up)
+            if body.tracklet.steps:
+                body.velocity = (body.velocity + (place - body.specks.mean(axis=0)) / elapsed) / 2
+                is_changed = descriptor.colour_distances(body.tracklet.descriptors[-1]).mean() > NEW_COLOURS
+                fewer, more = sorted([len(own.points), len(body.specks)])
+                is_changed |= more > TWO_BODIES * max(fewer, self._largest)
+                if is_changed or elapsed > LONG_GAP * self._usual_step:
+                    body.tracklet = Tracklet(follows=body.tracklet)
+            if body.has_arrived:  # and may have shown only in part until now
+                body.usual = max(body.usual, min(len(own.points), self._largest))
+            body.specks = own.points
+            body.tracklet.add(abs(self._number - self._start), place, descriptor)
+            self.layouts.setdefault(body.tracklet, {})[self._number] = layout.around(index)
+            present.append(body)
+        self._bodies = present
+
+    def _claims(self, specks: Floats, elapsed: int) -> tuple[Indices, list[Indices]]:
+        """Each body's part of the large pieces, and the pieces that are left."""
+        expected = [body.specks + body.velocity * min(elapsed, 10) for body in self._bodies]
+        usual = np.array([body.usual for body in self._bodies], int)
+        known = np.append(np.repeat(np.arange(len(usual)), np.array([len(own) for own in expected], int)), NOBODY)
         nearest = known[KDTree(np.vstack([np.empty((0, 3)), *expected])).query(specks, distance_upper_bound=STRIDE)[1]]
         owners, labels = np.full(len(specks), NOBODY, np.int8), pieces(specks)
-        sizes, unclaimed = np.bincount(labels), []
-        for label in np.flatnonzero(sizes >= PRESENT * self._usual.min() / 2):
+        sizes, unclaimed = np.bincount(labels), list[Indices]()
+        for label in sorted(np.flatnonzero(sizes >= PRESENT * self._smallest / 2), key=lambda label: -sizes[label]):
             piece = np.flatnonzero(labels == label)
-            votes = np.bincount(nearest[piece] + 1, minlength=len(self._usual) + 1)[1:]
-            sharers = np.flatnonzero(votes >= SHARED * np.minimum(self._usual, len(piece)))
+            votes = np.bincount(nearest[piece] + 1, minlength=len(usual) + 1)[1:]
+            sharers = np.flatnonzero(votes >= SHARED * np.minimum(usual, len(piece)))
+            if len(sharers) == 1 and (has := np.sum(owners == sharers[0])):
+                # Two who came in arm in arm have parted.
+                sharers = sharers[: int(has + len(piece) < TWO_BODIES * usual[sharers[0]])]
             if len(sharers):
                 owners[piece] = np.where(np.isin(nearest[piece], sharers), nearest[piece], votes.argmax())
             else:
                 unclaimed.append(piece)
-        # Whoever has left, or leapt over a gap in the frames, is the nearest body of their size that nobody has.
-        offers = [
-            (np.linalg.norm(specks[piece].mean(axis=0) - last.mean(axis=0)), person, index)
-            for person, last in enumerate(self._last)
-            for index, piece in enumerate(unclaimed)
-            if 0.5 < len(piece) / self._usual[person] < 2
-        ]
-        for _, person, index in sorted(offers):
-            if person not in owners and owners[unclaimed[index][0]] == NOBODY:
-                owners[unclaimed[index]] = person
-        return owners
+        return owners, unclaimed
+
+    def _admit(self, specks: Floats, owners: Indices, unclaimed: list[Indices]) -> None:
+        """Each piece of a person's size becomes a body, unless it is over or under one, as across a gap at the belt."""
+        ground = specks - np.outer(specks @ self._up, self._up)
+        for piece in unclaimed:
+            parts = bodies(specks[piece], self._planes) if len(piece) > TWO_BODIES * self._smallest else []
+            for own in [piece[part] for part in parts] if len(parts) > 1 else [piece]:
+                others = [ground[owners == index].mean(axis=0) for index in np.setdiff1d(owners, NOBODY)]
+                is_apart = all(np.linalg.norm(ground[own].mean(axis=0) - other) > TRUNKS_APART for other in others)
+                if is_apart and len(own) > ARRIVAL * self._smallest and len(self._bodies) < 2 * MOST_PEOPLE:
+                    owners[own] = len(self._bodies)
+                    self._bodies.append(_Body(Tracklet(), specks[own], min(len(own), self._largest), np.zeros(3), True))
