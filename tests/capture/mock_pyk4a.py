@@ -1,4 +1,4 @@
-"""Stands in for pyk4a, in any Python from 3.8 on. A recording holds the number of each frame written to it."""
+"""Stands in for pyk4a. A recording holds the number of each frame written to it."""
 
 import json
 import os

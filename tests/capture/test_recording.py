@@ -38,7 +38,7 @@ def connect(monkeypatch):
 
 @pytest.fixture(scope="module")
 def other_python(tmp_path_factory):
-    """An environment that holds only the mock, of an older Python where pyenv has that."""
+    """An environment that holds only the mock, of Python 3.10 where pyenv has that."""
     versions = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
     base = sys.executable if os.name == "nt" else next(versions.glob("3.10.*/bin/python"), sys.executable)
     folder = tmp_path_factory.mktemp("other python")
@@ -118,7 +118,7 @@ def test_bad_cameras_and_cables_are_explained(connect, tmp_path, jacks, master, 
 def test_a_bad_path_is_not_blamed_on_a_camera(connect, tmp_path):
     log = connect(CHAIN)
     (tmp_path / "file").touch()
-    with pytest.raises(VolPoseError, match="Nothing can be written in"):
+    with pytest.raises(VolPoseError, match="take cannot be written"):
         record(tmp_path / "file" / "take", SHORT)
     assert not log.started
     (tmp_path / "B.mkv").mkdir()

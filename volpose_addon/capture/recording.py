@@ -1,9 +1,7 @@
 """`volpose record`: live Azure Kinects on one sync cable, through the optional pyk4a.
 
-This may run in any Python from 3.8 on that has pyk4a, so it and what it imports need nothing newer, and nothing else.
+This may run in any Python from 3.10 on that has pyk4a, so it and what it imports need no other package.
 """
-
-from __future__ import annotations
 
 import os
 import sys
@@ -18,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from ..core.errors import VolPoseError
-from .destinations import refuse_existing, writing_in
+from ..formats.output_paths import refuse_existing, writing_in
 from .options import LONGEST, RecordOptions
 
 STAGGER = 160  # microseconds between depth exposures, so that no camera sees another's light

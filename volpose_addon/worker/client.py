@@ -116,7 +116,7 @@ class Worker:
         self.stop()
         if self.process.returncode == _DLL_NOT_FOUND:
             return VolPoseError(INSTALL)
-        other = f"{self._python} stopped; check that it is Python 3.8 or later, and that it runs in a terminal."
+        other = f"{self._python} stopped; check that it is Python 3.10 or later, and that it runs in a terminal."
         return VolPoseError(other if self._python else _LOST)
 
 

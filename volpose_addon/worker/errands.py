@@ -1,7 +1,5 @@
 """One function called in a worker of its own, so that rigging can go on meanwhile."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +13,7 @@ class Call:
     function: str  # such as "capture.fusing.fuse_recordings"; by name, so that Blender need not import it
     arguments: Mapping[str, Any]
 
-    def answer(self, link: Link) -> Returned:
+    def answer(self, link: Link) -> "Returned":
         """Being stopped is to the function as Ctrl+C is in a terminal."""
 
         def progress(share: float, text: str) -> None:

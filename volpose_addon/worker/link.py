@@ -1,7 +1,5 @@
 """The worker's end of the pipe, as a request sees it."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -39,5 +37,5 @@ class Link:
             raise VolPoseError(reply.reason)
         return reply
 
-    def render(self, surface: Surface, cameras: Sequence[Camera]) -> list[Bytes]:
+    def render(self, surface: "Surface", cameras: "Sequence[Camera]") -> "list[Bytes]":
         return list(self.ask(Render(surface, cameras)))

@@ -1,7 +1,5 @@
 """What Blender and its worker say to each other, over a pipe that nothing else can reach."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -13,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Request(Protocol):
-    def answer(self, link: Link) -> object:
+    def answer(self, link: "Link") -> object:
         """Runs in the worker. What it returns, which is never None, goes back to Blender."""
 
 
@@ -25,8 +23,8 @@ class Progress:
 
 @dataclass(frozen=True)
 class Render:
-    surface: Surface
-    cameras: Sequence[Camera]
+    surface: "Surface"
+    cameras: "Sequence[Camera]"
 
 
 @dataclass(frozen=True)

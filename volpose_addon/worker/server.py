@@ -1,9 +1,7 @@
 """The worker's side: it answers one request after another, until Blender goes.
 
-For recording, this and what it imports run in any Python from 3.8 on.
+For recording, this and what it imports run in any Python from 3.10 on.
 """
-
-from __future__ import annotations
 
 import importlib
 import multiprocessing.connection
@@ -17,6 +15,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from ..core.errors import VolPoseError
+from ..reporting import unexpected
 from .link import Link
 from .messages import Failed, Request
 
@@ -40,8 +39,6 @@ def serve(handle: int) -> None:
             pipe.send(Failed(str(error)))
         except Exception as error:
             traceback.print_exc()
-            from ..reporting import unexpected  # not above, since it needs Python 3.10
-
             pipe.send(Failed(unexpected(error)))
 
 

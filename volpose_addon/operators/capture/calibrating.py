@@ -129,8 +129,8 @@ class VOLPOSE_OT_save_volume(bpy.types.Operator):
     bl_label = "Save Volume to Rig File"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        from ...capture.destinations import writing_in
         from ...formats.camera_rig import read_camera_rig, write_camera_rig
+        from ...formats.output_paths import writing_in
 
         try:
             path, volume = needed_path(context.scene.volpose_capture, "rig"), volume_of(context.scene)
