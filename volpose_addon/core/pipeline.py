@@ -92,7 +92,7 @@ class Session:
             found = place_joints(consensus, studio, settings)
             progress(0.65, "Fitting a body")
             fit = self._fit(studio, found, corrections, pins)
-            joints = fitted_joints(fit, studio.sightings[0].merit, corrections, pins)
+            joints = fitted_joints(fit, studio.shell, studio.sightings[0].merit, corrections, pins)
             body = fit.pose.scaled(studio.size, studio.centre)
         progress(1.0, "Done")
         return Estimate(

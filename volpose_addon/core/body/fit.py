@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..estimate import UNCORRECTED, Corrections
+from ..geometric.truncation import doubt_unseen
 from ..scan.shell import Shell
 from ..settings import Settings
 from ..skeleton import ALL_JOINTS, SIDES, Joints
@@ -73,15 +74,18 @@ def refit_body(
     return _finished(search, studio, settings, held)
 
 
-def fitted_joints(fit: BodyFit, merit: float, corrections: Corrections, pins: Mapping[str, Floats]) -> Joints:
+def fitted_joints(
+    fit: BodyFit, shell: Shell, merit: float, corrections: Corrections, pins: Mapping[str, Floats]
+) -> Joints:
     """The skeleton, checked against the surface. An artist's correction is never refused, only doubted.
 
-    `merit` is that of the views' best sighting of the person.
+    `shell` is the whole scan's, cloth and all, and `merit` is that of the views' best sighting of the person.
     """
     found = review(fit.pose, judging(fit.shell))
     confidence = joint_confidence(fit.pose.joints, found, fit.shell, fit.marks, fit.hands, fit.rivals, merit)
     if corrections == UNCORRECTED:
         refuse_if_unexplained(fit.rivals[0], found, merit, confidence)
+    confidence = doubt_unseen(confidence, ALL_JOINTS, fit.pose.joints, shell)
     positions, tails = fit.pose.joints.copy(), fit.pose.skinned(template().tails).astype(float)
     for name, place in pins.items():
         tails[np.linalg.norm(tails - positions[JOINT[name]], axis=1) < 1e-4] = place

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..arrays import Floats
 from ..estimate import Section
 from ..settings import Settings
+from ..skeleton import PAPER_JOINTS
 from ..studio import Studio
 from .confidence import joint_confidence
 from .consensus import Consensus
@@ -13,6 +14,7 @@ from .figure import rig_positions
 from .intersection import Intersection, intersect
 from .plausibility import coverage
 from .refinement import refine
+from .truncation import doubt_unseen
 
 
 @dataclass(frozen=True)
@@ -33,4 +35,5 @@ def place_joints(consensus: Consensus, studio: Studio, settings: Settings, flipp
     if settings.refine:
         positions, sections = refine(crossed, studio.section_points, studio.shell, settings, studio.size)
     confidence = joint_confidence(consensus, crossed, positions, studio.shell, coverage(keypoints, studio.shell))
+    confidence = doubt_unseen(confidence, PAPER_JOINTS, positions, studio.shell)
     return Placed(consensus, crossing, keypoints, positions, confidence, sections)
