@@ -60,6 +60,11 @@ def confidence_from_error(expected: Floats) -> Floats:
     return 1 / (1 + (expected / DOUBTFUL_ERROR) ** 2)
 
 
+def with_more_error(confidence: Floats, expected: Floats) -> Floats:
+    """The confidence that is left after a further, independent error."""
+    return confidence / (1 + confidence * (expected / DOUBTFUL_ERROR) ** 2)
+
+
 @dataclass(frozen=True)
 class Joints:
     """A posed skeleton: PAPER_JOINTS from the geometric method, ALL_JOINTS from the fit."""

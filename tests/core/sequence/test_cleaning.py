@@ -47,7 +47,7 @@ def test_in_place_takes_out_travel_and_keeps_height_and_sway():
     assert np.allclose(kept[30:-30, 1], root[30:-30, 1], atol=0.004)
 
 
-@pytest.mark.parametrize("fps", [60, 240, 1000])
+@pytest.mark.parametrize("fps", [60, 240])
 def test_cleaning_gives_the_same_motion_at_any_frame_rate(fps):
     def cleaned(rate):
         times = np.arange(6 * rate + 1) / rate

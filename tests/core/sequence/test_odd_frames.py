@@ -2,9 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
+from volpose_addon.core.body.template import JOINT, template
+from volpose_addon.core.sample import sample_figure, sample_pose
+from volpose_addon.core.scan.cloud import sample as spread
 from volpose_addon.core.sequence.tracker import Tracker
 from volpose_addon.core.settings import Settings
+from volpose_addon.core.skeleton import DOUBTFUL, PAPER_JOINTS
 from volpose_addon.core.surface import Surface
 
 METHODS = pytest.mark.parametrize("method", ["fit", "geometric"])
@@ -27,3 +32,39 @@ def test_frames_with_no_area_are_bridged(sample, method):
     track = tracked([slivers, sample, point, Surface(point.points), sample], method)
     assert list(track.faults) == [0, 2, 3] and "no area" in track.faults[0]
     assert np.isfinite(track.motion.positions).all() and track.doubtful.tolist() == [0, 2, 3]
+
+
+def cloud_of(pose=None, scale=1.0):
+    cloud = spread(sample_figure(pose), 30_000)
+    return Surface(cloud.points * scale, cloud.colours)
+
+
+def part(cloud, kept):
+    return Surface(cloud.points[kept], cloud.colours[kept])
+
+
+@METHODS
+def test_rescaled_frames_are_doubted_and_do_not_set_the_takes_size(method):
+    scales = [1, 1.25, 1, 0.9, 1] + [1.03, 1] * (method == "fit")
+    track = tracked([cloud_of(scale=scale) for scale in scales], method)
+    assert track.doubtful.tolist() == [index for index, scale in enumerate(scales) if scale != 1]
+    assert scales[track.bind] == 1
+
+
+@pytest.mark.parametrize(("method", "stouter", "scale"), [("fit", 0.025, 1), ("fit", 0, 0.93), ("geometric", 0, 0.9)])
+def test_a_cut_to_another_actor_is_doubted(method, stouter, scale):
+    first, pose, skin = cloud_of(), sample_pose(), template().body
+    normals = np.einsum("nij,nj->ni", pose.blend(skin)[..., :3], skin.normals)
+    other = (first.points + stouter * normals[KDTree(pose.skinned(skin)).query(first.points)[1]]) * scale
+    assert tracked([first] * 3 + [Surface(other, first.colours)] * 2, method).doubtful.tolist() == [3, 4]
+
+
+@METHODS
+def test_joints_outside_the_capture_volume_are_doubted(method):
+    whole, true = cloud_of(), sample_pose().joints[[JOINT[name] for name in PAPER_JOINTS]]
+    walls = [(0, 0.1), (0, -0.1), (0, -0.3), (0, -2), (2, -1), (2, 0.25), (2, 0.7)]  # an axis, and where it begins
+    track = tracked([part(whole, whole.points[:, axis] > start) for axis, start in walls], method)
+    confidence = track.motion.confidence[:, [track.motion.names.index(name) for name in PAPER_JOINTS]]
+    outside = np.array([true[:, axis] < start - 0.06 for axis, start in walls])
+    assert outside.sum() > 15 and confidence[outside].max() < DOUBTFUL
+    assert confidence[3:5].min() > DOUBTFUL and confidence[5, PAPER_JOINTS.index("left_wrist")] > DOUBTFUL

@@ -21,6 +21,7 @@ SHAPE_TAIL = 4.0  # standard deviations
 LARGEST_TURN = 0.5  # radians in one step
 # The sizes of step that cost as much as one standard deviation of error: they keep a step where it is linear.
 _STEP_ANGLE, _STEP_PLACE, _STEP_SCALE, _STEP_SHAPE = 0.25, 0.05, 0.05, 1.5
+_HELD = 1e14  # a damping so huge that it holds what is not free
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,7 @@ def equations(
     stiffness, prior = angle_prior(pose, bones, usual, spread)
     # Figures are drawn far outside any population's proportions, so the prior on shape has heavy tails.
     common = 1 / (1 + (pose.shape[modes] / SHAPE_TAIL) ** 2)
-    # A huge damping holds what is not free.
-    whole = [_STEP_PLACE**-2 if 0 in bones else 1e14] * 3 + [_STEP_SCALE**-2 if free.scale else 1e14]
+    whole = [_STEP_PLACE**-2 if 0 in bones else _HELD] * 3 + [_STEP_SCALE**-2 if free.scale else _HELD]
     hessian = np.diag(np.concatenate([stiffness, whole, common + _STEP_SHAPE**-2]))
     slope = np.concatenate([prior, np.zeros(4), common * pose.shape[modes]])
     for term in terms:
@@ -106,6 +106,13 @@ def balanced_solve(hessian: Floats, slope: Floats) -> Floats:
     balance = hessian.diagonal() ** -0.5
     solved: Floats = np.linalg.solve(hessian * balance * balance[:, None], (balance * slope.T).T)
     return np.asarray(balance * solved.T).T
+
+
+def scale_change(hessian: Floats, slope: Floats, free: Freedom) -> float:
+    """The step in the scale's logarithm that equations which hold the scale would take if they did not."""
+    at, loosened = 3 * len(free.bones) + 3, hessian.copy()
+    loosened[at, at] += _STEP_SCALE**-2 - _HELD
+    return float(-balanced_solve(loosened, slope)[at])
 
 
 def advanced(pose: Pose, free: Freedom, change: Floats) -> Pose:

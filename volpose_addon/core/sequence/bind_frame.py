@@ -23,8 +23,21 @@ CLEAR = 0.7  # the confidence of a clear frame's least sure joint
 
 def by_clearness(frames: Frames) -> Iterator[int]:
     """Some frames' numbers, those with the most surface on show first: their limbs are furthest apart."""
-    numbers, areas, size = np.array(frames.numbers), {}, 0.0
-    spread = numbers[np.linspace(0, len(numbers) - 1, CANDIDATES).astype(int)]
+    areas = _areas(frames, frames.numbers)
+    yield from sorted(areas, key=lambda number: -areas[number])
+    yield from (int(number) for number in frames.numbers if number not in areas)
+
+
+def of_usual_size(frames: Frames, numbers: Sequence[int]) -> list[int]:
+    """A few of these frames, those with the most usual amount of surface first."""
+    areas = _areas(frames, numbers)
+    return sorted(areas, key=lambda number: abs(areas[number] - np.median(list(areas.values()))))[:TRIES]
+
+
+def _areas(frames: Frames, numbers: Sequence[int]) -> dict[int, int]:
+    """In voxels, for the readable ones among a few frames that are spread evenly."""
+    areas, size = {}, 0.0
+    spread = np.array(numbers)[np.linspace(0, len(numbers) - 1, CANDIDATES).astype(int)]
     for number in dict.fromkeys(map(int, spread)):
         try:
             surface = without_gaps(frames.read(number))
@@ -33,8 +46,7 @@ def by_clearness(frames: Frames) -> Iterator[int]:
             continue
         size = size or float(np.quantile(np.linalg.norm(points, axis=1), 0.95)) / 16
         areas[number] = len(voxels(points, size)[1]) if size else 0
-    yield from sorted(areas, key=lambda number: -areas[number])
-    yield from (int(number) for number in numbers if number not in areas)
+    return areas
 
 
 def _clearness(estimate: Estimate) -> float:

@@ -14,7 +14,7 @@ from ..estimate import Estimate
 from ..motion import Motion
 from ..parallel import parallel_map
 from ..rotations import nearest_rotations
-from ..skeleton import ALL_JOINTS, BODY_JOINTS, confidence_from_error
+from ..skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL_ERROR, with_more_error
 from ..studio import ROUGH_VOXEL, Studio
 from .calibration import calibrate, keyframes
 from .follower import Found
@@ -26,6 +26,11 @@ from .samples import Samples
 LOST_STRAYS = 0.008  # the share of a frame's points that a lost hand leaves far from the skin
 LOST_MISFIT = 0.12  # a rise in the share of points that are off the skin
 ELSEWHERE = 0.08  # metres that a joint moves when it is found afresh
+UNSEEN = (0.2, 0.4)  # of a part's share of the bind frame's points: with less it is not shown, and with more it is
+FRAGMENT = 2.5  # a frame that shows so many times less of the body than the bind frame fixes none of it
+RESIZED = 0.012  # a frame's growth; those of true size stay within 0.006
+STRANGER = 0.16  # a rise in the share of the upper body's points off the skin that no pose explains
+ADRIFT = 0.3  # the same for the whole body, where a swinging skirt makes up to 0.2
 PIN_ERROR = 0.0002  # metres
 _BODY = slice(len(BODY_JOINTS))
 
@@ -115,22 +120,35 @@ class BodyFollower:
         return follow(self._likeness, guess, self._samples.points(number), self._size)
 
     def _lost(self, held: Hold) -> bool:
-        return (
-            held.stray_share > self._usual.stray_share + LOST_STRAYS
-            or held.off_share > self._usual.off_share + LOST_MISFIT
-        )
+        # What a rescaled frame left unexplained excuses nothing in one of true size.
+        usual = self._clear if abs(self._usual.growth) > 2 * RESIZED > abs(held.growth) else self._usual
+        return held.stray_share > usual.stray_share + LOST_STRAYS or held.off_share > usual.off_share + LOST_MISFIT
 
     def _apart(self, one: Pose, other: Pose) -> float:
         return float(np.linalg.norm(one.joints - other.joints, axis=1)[_BODY].max() / self._size)
 
     def _found(self, held: Hold) -> Found:
-        """A bone that has let go of its points is doubted, and far more so while points lie about unclaimed."""
-        let_go = np.maximum(1 - 2 * (held.shares + 0.001) / (self._clear.shares + 0.001), 0)
-        let_go = np.maximum(let_go, let_go[np.maximum(PARENTS, 0)])
-        unclaimed = np.clip((held.stray_share - self._clear.stray_share) / (2 * LOST_STRAYS), 0, 1)
-        error = let_go * (0.03 + 0.15 * unclaimed) + 0.2 * max(held.off_share - self._clear.off_share - LOST_MISFIT, 0)
-        confidence = 1 / (1 / self._confidence + 1 / confidence_from_error(error) - 1)
+        confidence = with_more_error(self._confidence, _expected_error(held, self._clear))
         return Found(_row(held.pose), confidence, held.distance, held.misfit)
+
+
+def _expected_error(held: Hold, clear: Hold) -> Floats:
+    """(joints,): the metres that a frame adds to the bind frame's errors."""
+    kept = (held.shares + 0.001) / (clear.shares + 0.001)
+    # A bone that has let go of its points is doubted, and far more so while points lie about unclaimed.
+    let_go = np.maximum(1 - 2 * kept, 0)
+    unclaimed = np.clip((held.stray_share - clear.stray_share) / (2 * LOST_STRAYS), 0, 1)
+    # The less of the body a frame shows, the larger the share of its points that each part on show holds.
+    crowding = max(float(held.shares[_BODY] @ kept[_BODY] / (held.shares[_BODY].sum() + 1e-9)), 1)
+    unseen = np.interp(kept / crowding, UNSEEN, (2 * DOUBTFUL_ERROR, 0))
+    own = let_go * (0.03 + 0.15 * unclaimed) + unseen
+    strange = max(
+        (held.upper_off_share - clear.upper_off_share) / STRANGER, (held.off_share - clear.off_share) / ADRIFT
+    )
+    # Each is 1 where the whole frame is doubtful: too little of a body, another size, or another person's surface.
+    signs = (crowding - 1) / (FRAGMENT - 1), abs(held.growth) / RESIZED, strange
+    whole = DOUBTFUL_ERROR * np.interp(max(signs), (0.6, 1, 3), (0, 1, 3))
+    return np.maximum(own, own[np.maximum(PARENTS, 0)]) + whole
 
 
 def _misfit(held: Hold) -> float:

@@ -7,11 +7,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats
+from ..body.anatomy import LINEAGE
 from ..body.hands import hand_prior
 from ..body.marks import BODY
 from ..body.pose import Pose
 from ..body.review import PART
-from ..body.solver import Freedom, Pulls, step
+from ..body.solver import Freedom, Pulls, advanced, balanced_solve, equations, scale_change
+from ..body.template import JOINT
 from .cling import Cling, Grip
 from .likeness import Likeness
 
@@ -24,6 +26,7 @@ STEADINESS = np.radians(9)  # how far an angle that the surface leaves open may 
 LEAST_SPREAD = np.radians(11)  # a take shows more of a joint's play than one scan can
 KINK = np.radians(4)  # how far one bone of the spine turns otherwise than the rest
 _SPINE = slice(1, 4)
+_UPPER = LINEAGE[:, JOINT["chest"]] > 0
 # How much of its last step each angle repeats. A limb is too round to stop a twist that overshoots.
 MOMENTUM = np.array([0, 0.8, 0.8])
 NEAR, APART = 0.015, 0.035  # metres from the skin
@@ -36,15 +39,18 @@ class Hold:
     pose: Pose
     distance: float  # metres: the mean from the frame's points to the skin
     off_share: float  # from 0 to 1: the share of the points that are off the skin
+    upper_off_share: float  # the same above the waist, where no skirt or coat tails swing
     stray_share: float  # the share that are far from it
     shares: Floats  # (bones,): the share that lie on each bone's part
+    growth: float  # the logarithm of the scale by which the skin would hold the frame better
 
     @classmethod
-    def of(cls, pose: Pose, cling: Cling, grip: Grip) -> "Hold":
+    def of(cls, pose: Pose, cling: Cling, grip: Grip, growth: float) -> "Hold":
         parts, distances = PART[cling.skin.bones][grip.partners], grip.distances / cling.size
         shares = np.bincount(parts, distances < NEAR, len(PART))[PART] / len(parts)
-        off = np.mean(distances**2 / (distances**2 + NEAR**2))
-        return cls(pose, float(grip.distances.mean()), float(off), float(np.mean(distances > APART)), shares)
+        off, upper = distances**2 / (distances**2 + NEAR**2), _UPPER[parts]
+        offs = float(off.mean()), float(off[upper].sum() / max(upper.sum(), 1))
+        return cls(pose, float(grip.distances.mean()), *offs, float(np.mean(distances > APART)), shares, growth)
 
     @property
     def misfit(self) -> float:
@@ -80,10 +86,11 @@ def _iterate(
         cling = Cling(likeness.leading(2 * count), pull, points[:count], tolerance, error, size)
         for _ in range(most_steps):
             grip = cling.grip(pose)
-            before, pose = pose, step(pose, [cling.held(grip), *pins], FREE, *prior)
+            hessian, slope = equations(pose, [cling.held(grip), *pins], FREE, *prior)
+            before, pose = pose, advanced(pose, FREE, -balanced_solve(hessian, slope))
             if np.linalg.norm(pose.joints - before.joints, axis=1).max() < 0.4 * tolerance * size:
                 break
-    return Hold.of(pose, cling, grip)
+    return Hold.of(pose, cling, grip, scale_change(hessian, slope, FREE))
 
 
 def carried_on(before: Pose, last: Pose, ratio: float) -> Pose:

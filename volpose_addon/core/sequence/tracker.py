@@ -16,8 +16,8 @@ from ..motion import Motion
 from ..parallel import one_blas_thread
 from ..pipeline import Renderer
 from ..settings import Settings
-from ..skeleton import ALL_JOINTS, PAPER_JOINTS
-from .bind_frame import by_clearness, rig_clearest
+from ..skeleton import ALL_JOINTS, DOUBTFUL, PAPER_JOINTS
+from .bind_frame import by_clearness, of_usual_size, rig_clearest
 from .body_follower import BodyFollower
 from .follower import Follower, Found
 from .frames import Frames
@@ -107,17 +107,12 @@ class Tracker:
 
     def _work(self) -> Iterator[tuple[float, str]]:
         yield from self._bind()
+        yield from self._follow()
+        if not self._ledger.learnt:
+            done = self._ledger.done
+            yield from ((done, doing) for _, doing in self._bind_with_the_majority())
         assert self._follower is not None
-        ledger, count = self._ledger, len(self._numbers)
-        for way, end in ((1, count), (-1, -1)):
-            for index in range(ledger.bind + way, end, way):
-                if ledger.stages[index] == WAITING:
-                    found = self._attempt(index, ledger.trail(index, way))
-                    if found:
-                        ledger.enter(index, found, ROUGH)
-                        if found.afresh:
-                            self._mend(index, -way)
-                    yield ledger.done, f"Tracking frame {self._numbers[index]}"
+        ledger = self._ledger
         if not ledger.learnt:
             sound = ledger.sound()
             self._follower.learn(self._numbers[sound], ledger.rows[sound])
@@ -128,11 +123,50 @@ class Tracker:
             yield ledger.done, f"Refining frame {self._numbers[rough[start]]}"
         yield 1.0, "Done"
 
-    def _bind(self) -> Iterator[tuple[float, str]]:
-        if self._follower is not None:
+    def _follow(self) -> Iterator[tuple[float, str]]:
+        ledger, count = self._ledger, len(self._numbers)
+        for way, end in ((1, count), (-1, -1)):
+            for index in range(ledger.bind + way, end, way):
+                if ledger.stages[index] == WAITING:
+                    found = self._attempt(index, ledger.trail(index, way))
+                    if found:
+                        ledger.enter(index, found, ROUGH)
+                        if found.afresh:
+                            self._mend(index, -way)
+                    yield ledger.done, f"Tracking frame {self._numbers[index]}"
+
+    def _bind_with_the_majority(self) -> Iterator[tuple[float, str]]:
+        """Start again from another frame if the first proves to be the odd one: rescaled, or of a passing actor."""
+        ledger, odd = self._ledger, self._odd_frames()
+        posed = np.flatnonzero(ledger.stages >= ROUGH)
+        others = np.setdiff1d(posed, odd) if ledger.bind in odd else odd
+        if 2 * len(others) <= len(posed):
             return
-        state = self._state
-        candidates = [int(self._numbers[state["bind"]])] if state else by_clearness(self._frames)
+        before = self._follower, ledger, self._estimate
+        with suppress(VolPoseError):
+            yield from self._start(of_usual_size(self._frames, self._numbers[others].tolist()), {})
+            if not set(self._estimate.joints.doubtful) & set(PAPER_JOINTS[3:]):
+                yield from self._follow()
+                now = self._odd_frames()
+                if self._ledger.bind not in now and (ledger.bind in odd or len(now) < len(odd)):
+                    return
+        self._follower, self._ledger, self._estimate = before
+
+    def _odd_frames(self) -> Indices:
+        """The posed frames in which no main joint is sure."""
+        assert self._follower is not None
+        ledger, posed = self._ledger, np.flatnonzero(self._ledger.stages >= ROUGH)
+        motion = self._follower.motion(self._numbers[posed], ledger.rows[posed], ledger.confidence[posed], self._fps)
+        return posed[motion.confidence[:, [motion.names.index(name) for name in PAPER_JOINTS]].max(axis=1) < DOUBTFUL]
+
+    def _bind(self) -> Iterator[tuple[float, str]]:
+        if self._follower is None:
+            state = self._state
+            yield from self._start([int(self._numbers[state["bind"]])] if state else by_clearness(self._frames), state)
+
+    def _start(
+        self, candidates: Iterator[int] | list[int], state: Mapping[str, NDArray[Any]]
+    ) -> Iterator[tuple[float, str]]:
         for best in rig_clearest(self._frames, candidates, self._settings, self._render, self._detector):
             if best is None:
                 yield 0.0, "Looking for the clearest frame"

@@ -16,13 +16,15 @@ from ..geometric.plausibility import headwards
 from ..motion import Motion
 from ..rotations import swing
 from ..settings import Settings
-from ..skeleton import PAPER_JOINTS
+from ..skeleton import DOUBTFUL_ERROR, PAPER_JOINTS, parents_of, with_more_error
 from ..studio import SHELL_VOXEL, Studio
 from ..views.aiming import Aim, all_cameras
 from .follower import Found
 from .samples import Samples
 
 LEAP = 0.15  # metres in one frame, past which the frame before cannot say which side is which
+RESIZED = 0.05  # a change in the length of all bones together; the views alone make it vary by 0.02
+STRAIN = 0.05  # metres by which bones of one length may leave a joint away from where it was seen
 _SPLIT = len(KEYPOINTS)  # a row holds the keypoints, then the paper's joints
 
 
@@ -81,7 +83,20 @@ class ViewFollower:
                 rotations[:, parent] = aimed @ rotations[:, parent]
             joints[:, joint] = joints[:, parent] + rotations[:, parent] @ bone
         tails = self._actor.rest_tails if self._actor else rest + spans
+        confidence = _doubt_other_builds(confidence, points[:, _SPLIT:], joints, self._studio.size)
         return Motion(PAPER_JOINTS, rest, tails, numbers, fps, joints[:, 0], rotations, confidence)
 
     def arrays(self) -> dict[str, Floats]:
         return {}
+
+
+def _doubt_other_builds(confidence: Floats, seen: Floats, posed: Floats, size: float) -> Floats:
+    """Less confidence where one skeleton does not suit what was seen, as in a rescaled frame or on another actor.
+
+    `seen` and `posed` are (frames, joints, 3).
+    """
+    lengths = np.linalg.norm(seen - seen[:, parents_of(PAPER_JOINTS)], axis=2)[:, 1:].sum(axis=1)
+    growth = np.abs(np.log(lengths / np.quantile(lengths, 0.5, method="lower")))
+    resized = DOUBTFUL_ERROR * np.interp(growth / RESIZED, (0.6, 1, 3), (0, 1, 3))
+    strained = np.maximum(np.linalg.norm(posed - seen, axis=2) / size - STRAIN, 0)
+    return with_more_error(confidence, resized[:, None] + strained)
