@@ -17,13 +17,14 @@ from ..skeleton import PAPER_JOINTS, SIDES, UP, opposite, parents_of
 
 UNSEEN = 0.2  # the most confidence that such a joint has
 FACETS, MOST_CUTS = 60, 3  # of the convex hull, the largest first
+FACET_TURN = 0.02  # radians between facets that are one
 RIM_DEPTH, RIM_SLOPE = 0.025, 0.55  # a rim's points are this near its plane, with normals under this cosine to it
 GRAZING, CAPPED = 0.85, 0.99  # that cosine where a limb touches the plane, and on the flat lid of a watertight cut
 RIM_POINTS, LONG_RIM = 24, 45  # of a shell: about once round a leg, and round a trunk
 RIM_REACH = 0.14  # from a joint to the rim of a cut that could have taken it
 AT_A_CUT, NEAR_A_CUT = 0.055, 0.1
 # How far the surface reaches on from a joint, at most, where the part beyond is missing. A blunt foot may be either.
-NO_HEAD, NO_HAND, NO_FOOT, BLUNT_FOOT = 0.15, 0.065, 0.135, 0.165
+NO_HEAD, NO_HAND, NO_FOOT, BLUNT_FOOT = 0.15, 0.065, 0.135, 0.175
 SHORT_LEG = 1.35  # trunks; most people's are 1.5 to 1.7
 SHORT_ARM = 0.7  # of the other arm
 _IN_TRUNK = np.isin(PAPER_JOINTS, ("pelvis", "neck", "left_hip", "right_hip"))
@@ -53,7 +54,9 @@ def find_cuts(shell: Shell) -> list[Cut]:
     hull = ConvexHull(shell.points, qhull_options="QJ")
     corners = shell.points[hull.simplices]
     areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
-    planes = hull.equations[np.argsort(-areas)[:FACETS]].astype(np.float32)
+    # A flat lid breaks into many small facets, which count as one.
+    _, first, face = np.unique(np.rint(hull.equations[:, :3] / FACET_TURN) @ [1, 1e3, 1e6], True, True)
+    planes = hull.equations[first[np.argsort(-np.bincount(face, areas))[:FACETS]]].astype(np.float32)
     if shell.seen_from is not None:
         planes = planes[planes[:, :3] @ shell.seen_from > -0.6]  # the open back of a scan from one side
     near = planes[:, :3] @ shell.points.T + planes[:, 3:] > -RIM_DEPTH
