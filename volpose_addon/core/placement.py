@@ -77,6 +77,10 @@ def find_placement(
     return Placement(unit, up, scale, middle if np.linalg.norm(middle) * scale > FAR else np.zeros(3))
 
 
+def nearest_axis(direction: Floats) -> str:
+    return max(_UPRIGHT, key=lambda name: float(direction @ _UPRIGHT[name][2]))
+
+
 def _likeliest_unit(stature: float) -> str:
     unit = min(METRES_PER_UNIT, key=lambda name: abs(np.log(stature * METRES_PER_UNIT[name] / 1.4)))
     return unit if STATURES[0] <= stature * METRES_PER_UNIT[unit] <= STATURES[1] else "arbitrary"

@@ -68,3 +68,14 @@ def test_joints_outside_the_capture_volume_are_doubted(method):
     outside = np.array([true[:, axis] < start - 0.06 for axis, start in walls])
     assert outside.sum() > 15 and confidence[outside].max() < DOUBTFUL
     assert confidence[3:5].min() > DOUBTFUL and confidence[5, PAPER_JOINTS.index("left_wrist")] > DOUBTFUL
+
+
+@pytest.mark.parametrize(("travel", "up"), [((0.1, 0, 0), "z"), ((0, 0, -0.1), "y")])
+def test_a_ground_that_the_performer_walks_through_is_none(travel, up):
+    cloud = cloud_of()
+    points = cloud.points[:, [0, 2, 1]] * [1, 1, -1]
+    points -= [0, 0.9, points[:, 2].min()]
+    # The first frame shows most, so it is the one that is rigged.
+    frames = [Surface(points[:: 1 + 2 * (step > 0)] + np.multiply(travel, step)) for step in range(4)]
+    track = tracked(frames, "fit")
+    assert track.bind == 0 and track.estimate.placement.up == up

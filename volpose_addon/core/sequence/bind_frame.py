@@ -1,6 +1,7 @@
 """Choosing the frame to rig: the one that shows the performer most clearly."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ from ..detection.detector import Detector
 from ..errors import VolPoseError
 from ..estimate import Estimate
 from ..pipeline import Renderer, Session
+from ..placement import UPRIGHT, nearest_axis
+from ..rotations import unit
 from ..scan.cloud import sample, voxels
 from ..scan.person import without_gaps
 from ..settings import Settings
@@ -19,6 +22,7 @@ from .frames import Frames
 CANDIDATES, TRIES = 9, 3
 FOLDED = {"wrist": 45, "elbow": 100, "hip": 80, "knee": 90}  # degrees
 CLEAR = 0.7  # the confidence of a clear frame's least sure joint
+SUNK = 0.1  # metres under a ground
 
 
 def by_clearness(frames: Frames) -> Iterator[int]:
@@ -34,11 +38,14 @@ def of_usual_size(frames: Frames, numbers: Sequence[int]) -> list[int]:
     return sorted(areas, key=lambda number: abs(areas[number] - np.median(list(areas.values()))))[:TRIES]
 
 
+def _spread(numbers: Sequence[int]) -> list[int]:
+    return list(dict.fromkeys(int(numbers[int(at)]) for at in np.linspace(0, len(numbers) - 1, CANDIDATES)))
+
+
 def _areas(frames: Frames, numbers: Sequence[int]) -> dict[int, int]:
     """In voxels, for the readable ones among a few frames that are spread evenly."""
     areas, size = {}, 0.0
-    spread = np.array(numbers)[np.linspace(0, len(numbers) - 1, CANDIDATES).astype(int)]
-    for number in dict.fromkeys(map(int, spread)):
+    for number in _spread(numbers):
         try:
             surface = without_gaps(frames.read(number))
             points = sample(surface, 20_000, np.median(surface.points[::97], axis=0)).points
@@ -60,6 +67,20 @@ def _clearness(estimate: Estimate) -> float:
     return float(sure - 0.4 * max(folded - 1, 0))
 
 
+def _standing_axis(frames: Frames, estimate: Estimate, studio: Studio) -> str | None:
+    """The true up axis of someone who was taken to lie on a ground that other frames pass through."""
+    placement, at = estimate.placement, dict(zip(estimate.joints.names, estimate.joints.positions, strict=True))
+    rise = unit(at["head"] - (at["left_ankle"] + at["right_ankle"]) / 2)
+    if estimate.settings.up != "auto" or studio.floor is not None or np.abs(rise[:2]).max() < UPRIGHT:
+        return None
+    for number in _spread(frames.numbers):
+        with suppress(VolPoseError):
+            heights = placement.to_metres(without_gaps(frames.read(number)).points[::7])[:, 2]
+            if np.quantile(heights, 0.01) < -SUNK * studio.size:
+                return nearest_axis(rise @ placement.rotation)
+    return None
+
+
 def rig_clearest(
     frames: Frames,
     candidates: Iterator[int] | Sequence[int],
@@ -75,7 +96,10 @@ def rig_clearest(
         try:
             session = Session(frames.read(number), render, detector)
             tries += 1
-            estimate = replace(session.solve(quick), settings=settings)
+            estimate = session.solve(quick)
+            if up := _standing_axis(frames, estimate, session.studio):
+                estimate = session.solve(replace(quick, up=up))
+            estimate = replace(estimate, settings=settings)
         except VolPoseError as error:
             first_error = first_error or error
         else:
