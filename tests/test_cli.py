@@ -65,7 +65,7 @@ def test_a_preview_never_replaces_the_scans_texture(bpy, tmp_path, capfd):
     (tmp_path / "scan.mtl").write_text("newmtl m\nmap_Kd scan.png\n")
     cv2.imwrite(str(tmp_path / "scan.png"), np.zeros((4, 4, 3), np.uint8))
     assert rig(tmp_path / "scan.obj", "--out", tmp_path, "--format", "png", "--overwrite") == 1
-    assert "may be the texture" in capfd.readouterr().err
+    assert "scan.png is an input" in capfd.readouterr().err
 
 
 def test_a_fresh_process_rigs_a_glb_in_its_own_axes_and_exits_cleanly(bpy, sample_joints, tmp_path):
@@ -161,7 +161,7 @@ def test_wildcards_are_expanded_once_for_all_jobs(tmp_path, monkeypatch, capfd):
     monkeypatch.setattr(cli, "_make_folder", lambda out: (make_folder(out), Path("day [2]/0.ply").touch()))
     assert rig("day [2]/*.ply", "??.xyz", "*.pcd", "--out", "out", "--format", "json", "--jobs", "2") == 1
     lines = capfd.readouterr().err.splitlines()
-    names = ["a.ply", "b.ply", "-d.xyz", "*.pcd does not exist"]
+    names = ["a.ply", "b.ply", "-d.xyz", "No file matches *.pcd"]
     assert all(name in line for name, line in zip(names, lines, strict=True))
 
 

@@ -26,7 +26,7 @@ from .reporting import unexpected
 from .takes import FORMATS, Order, Take, name_takes
 from .terminal import keep_exit_status, outliving_the_reader, progress_bar, silenced
 from .video import command_line as video
-from .wildcards import expand_wildcards
+from .wildcards import expand_wildcards, is_pattern
 from .worker.client import survive_closed_pipes
 from .worker.inference import infer_in_worker
 
@@ -147,6 +147,8 @@ def _outcomes(
 
 
 def _run(take: Take, order: Order, progress: Progress, verbose: bool) -> Outcome:
+    if take.path and is_pattern(take.path):
+        return Outcome(outcomes.FAILED, [f"No file matches {take.path}; check the path."])
     started = time.perf_counter()
     try:
         with nullcontext() if verbose else silenced():

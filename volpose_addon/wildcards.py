@@ -6,9 +6,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 
+def is_pattern(path: Path) -> bool:
+    return bool({"*", "?"} & set(path.as_posix().removeprefix("//?/"))) and not os.path.lexists(path)
+
+
 def expand_wildcards(arguments: Sequence[str], inputs: Iterable[Path]) -> list[str]:
-    """The arguments, with each of `inputs` that holds * or ? replaced by its matches. One with none stays."""
-    patterns = {path for path in inputs if {"*", "?"} & set(str(path)) and not os.path.lexists(path)}
+    """The arguments, with each of `inputs` that is a pattern replaced by its matches. One with none stays."""
+    patterns = {path for path in inputs if is_pattern(path)}
     return [match for text in arguments for match in (Path(text) in patterns and _matches(text)) or [text]]
 
 
