@@ -33,6 +33,18 @@ def test_a_still_camera_stays_exactly_still(name, contrast):
     assert motion.rotations is None and not motion.unknown.any()
 
 
+def test_grain_on_a_plain_wall_is_no_background():
+    grain = np.random.default_rng(0).normal(90, 14, (20, 80, 134, 1)).repeat(3, axis=1).repeat(3, axis=2)[:, :, :400]
+    motion = measure(iter(grain.repeat(3, axis=3).astype(np.uint8)), LENS, FPS)
+    assert motion.rotations is None and not motion.unknown.any()
+
+
+@pytest.mark.parametrize(("view_at", "contrast"), [(TURNS["pan"], 0.15), (lambda t: View((10 * (t > 1), 0, 0)), 1)])
+def test_a_faint_background_and_a_jerk_are_followed(view_at, contrast):
+    motion, views = filmed(view_at, contrast)
+    assert worst_degrees(motion, views) < 0.5 and not motion.unknown.any()
+
+
 def test_something_that_passes_by_does_not_turn_the_camera():
     pictures, thing = list(Room(0).film(LENS, [View()] * 30)), next(Room(1).film(LENS, [View()]))[40:, :110]
     for index, picture in enumerate(pictures):
@@ -70,6 +82,14 @@ def test_frames_after_a_zoom_are_doubted_and_leave_the_others_alone(stage):
     lifted = lift(keypoints, Viewpoint(stage.viewpoint.lens), Person(bones=stage.bones))
     assert lifted.doubtful.tolist() == list(lifted.unknown_camera) == list(range(17, 41))
     assert np.linalg.norm(stage.joints_of(lifted) - stage.truth, axis=2)[:16].mean() < 0.025
+
+
+@pytest.mark.parametrize(("moved_until", "is_plain", "doubted_until"), [(40, True, 40), (40, False, 25), (22, True, 0)])
+def test_a_jump_cut_is_doubted_and_a_slip_of_the_network_is_not(stage, moved_until, is_plain, doubted_until):
+    keypoints = stage.keypoints()
+    keypoints.points2d[20:moved_until, :, 0] += 70
+    lifted = lift(replace(keypoints, camera=CameraMotion(None, np.zeros(40, bool), is_plain)), stage.viewpoint)
+    assert lifted.unknown_camera == tuple(range(17, doubted_until + 1))
 
 
 def test_a_pan_is_no_travel_and_the_json_lines_up_with_the_footage(stage, panning, tmp_path):

@@ -9,7 +9,6 @@ from ..arrays import Bytes, Floats, Mask
 
 SIDE = 640  # pixels along a picture's longer side, once it is shrunk
 SPACING, MOST = 14, 300  # pixels between corners, and their number
-LEAST_CONTRAST = 3.0  # the smaller eigenvalue at a corner, in squared grey levels a pixel: noise and banding have less
 WINDOW, LEVELS = 15, 3  # pixels, and halvings of the picture
 LEAST_CORRELATION = 0.7
 BORDER = 6  # pixels
@@ -39,16 +38,26 @@ class FeatureImage:
     def holds(self, points: Floats) -> Mask:
         return np.asarray(((points >= BORDER) & (points < self.size - BORDER)).all(axis=1))
 
-    def corners(self) -> Floats:
-        """(n, 2), the best of each square of a grid, so that a busy part of the picture does not take them all."""
+    def corners(self, least: float) -> Floats:
+        """(n, 2), the best of each square of a grid, so that a busy part of the picture does not take them all.
+
+        `least` bounds the smaller eigenvalue of their gradients, in squared grey levels a pixel.
+        """
         contrast = cv2.cornerMinEigenVal(self.grey, 5) * (255 / 2) ** 2
-        rows, columns = np.nonzero((contrast >= LEAST_CONTRAST) & (contrast == cv2.dilate(contrast, np.ones((5, 5)))))
+        rows, columns = np.nonzero((contrast >= least) & (contrast == cv2.dilate(contrast, np.ones((5, 5)))))
         points = np.column_stack([columns, rows])[np.argsort(-contrast[rows, columns])].astype(np.float32)
         points = points[self.holds(points)]
         spacing = SPACING
         while len(best := np.unique(points // spacing @ [1, SIDE], return_index=True)[1]) > MOST:
             spacing += 4
         return points[best]
+
+    def shift_to(self, other: "FeatureImage") -> Floats:
+        """(2,) pixels, for the picture as a whole, by phase correlation. It reaches further than the flow does."""
+        first, second = (cv2.pyrDown(each.detail).astype(np.float32) - 128 for each in (self, other))
+        return 2 * np.array(
+            cv2.phaseCorrelate(first, second, cv2.createHanningWindow(first.shape[::-1], cv2.CV_32F))[0]
+        )
 
     def flow(self, points: Floats, other: "FeatureImage", guesses: Floats) -> tuple[Floats, Mask]:
         """Where (n, 2) points are in another picture, and which of them still look the same there."""

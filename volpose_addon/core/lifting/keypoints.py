@@ -15,6 +15,7 @@ from ..rotations import unit
 class CameraMotion:
     rotations: Floats | None  # (frames, 3, 3), from the first frame's camera to each one's; None if it is still
     unknown: Mask  # (frames,): where it has travelled, zoomed or cut, which is not followed
+    assumed: Mask | bool = False  # (frames,): where the background is too plain to tell, so it is taken to be still
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from ..rotations import frame, turn
 from ..skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL, PAPER_JOINTS
 from . import paper
 from .confidence import joint_confidence
+from .cuts import with_jump_cuts
 from .equations import State
 from .figure import BONES, Figure, spans, stature
 from .keypoints import Ground, Keypoints, Person, Sightings, Viewpoint
@@ -61,6 +62,7 @@ def lift(
     given = None if to_camera is None else Ground(to_camera[:3, 2], float(-to_camera[:3, 2] @ to_camera[:3, 3]))
     with one_blas_thread():
         sightings = sightings_of(keypoints, viewpoint.lens)
+        keypoints = with_jump_cuts(keypoints, sightings)
         trusted = ~_camera_unknown(keypoints, sightings.times * keypoints.fps)
         trusted |= not trusted.any()
         problem, state = _start(sightings, trusted, person, given)
