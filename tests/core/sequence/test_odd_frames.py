@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
 
 from volpose_addon.core.body.template import JOINT, template
 from volpose_addon.core.sample import sample_figure, sample_pose
@@ -79,3 +80,13 @@ def test_a_ground_that_the_performer_walks_through_is_none(travel, up):
     frames = [Surface(points[:: 1 + 2 * (step > 0)] + np.multiply(travel, step)) for step in range(4)]
     track = tracked(frames, "fit")
     assert track.bind == 0 and track.estimate.placement.up == up
+
+
+def test_someone_who_turns_before_one_camera_is_no_stranger():
+    def seen(turn):
+        pose, skin = replace(sample_pose(), heading=Rotation.from_euler("z", turn).as_matrix()), template().body
+        cloud, normals = cloud_of(pose), np.einsum("nij,nj->ni", pose.blend(skin)[..., :3], skin.normals)
+        return part(cloud, normals[KDTree(pose.skinned(skin)).query(cloud.points)[1], 1] < -0.15)
+
+    track = tracked([seen(turn) for turn in np.arange(0, 2, 0.25)], "fit")
+    assert track.motion.confidence[:, JOINT["pelvis"]].min() > DOUBTFUL

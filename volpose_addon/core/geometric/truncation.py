@@ -26,6 +26,7 @@ AT_A_CUT, NEAR_A_CUT = 0.055, 0.1
 # How far the surface reaches on from a joint, at most, where the part beyond is missing. A blunt foot may be either.
 NO_HEAD, NO_HAND, NO_FOOT, BLUNT_FOOT = 0.15, 0.065, 0.135, 0.175
 SHORT_LEG = 1.35  # trunks; most people's are 1.5 to 1.7
+ONE_LEG = 0.055  # between two ankles that were both put in the only leg there is
 SHORT_ARM = 0.7  # of the other arm
 _IN_TRUNK = np.isin(PAPER_JOINTS, ("pelvis", "neck", "left_hip", "right_hip"))
 _LINEAGE = lineage(parents_of(PAPER_JOINTS)) > 0
@@ -114,6 +115,8 @@ def _unseen_leg(side: str, at: dict[str, Floats], shell: Shell, cuts: list[Cut])
     spine = unit(at["neck"] - at["pelvis"])
     if any(cut.plane[:3] @ spine < -0.8 and cut.depth_of(at[hip]) < AT_A_CUT for cut in cuts):
         return ["pelvis", *leg]
+    if np.linalg.norm(at[ankle] - at[opposite(ankle)]) < ONE_LEG:
+        return [knee, ankle]
     if not (no_foot or blunt or (short and min(depth.values()) < AT_A_CUT)):
         return []
     return leg[0 if depth[hip] < NEAR_A_CUT else 1 if short else 2 :]

@@ -31,6 +31,8 @@ FRAGMENT = 2.5  # a frame that shows so many times less of the body than the bin
 RESIZED = 0.012  # a frame's growth; those of true size stay within 0.006
 STRANGER = 0.16  # a rise in the share of the upper body's points off the skin that no pose explains
 ADRIFT = 0.3  # the same for the whole body, where a swinging skirt makes up to 0.2
+GUESSED = 2.5  # times those three, where the skin that is seen was only guessed
+TURNED = (0.6, 0.95)  # cosines of the turn from the bind frame, from which and up to which that holds
 PIN_ERROR = 0.0002  # metres
 _BODY = slice(len(BODY_JOINTS))
 
@@ -47,7 +49,7 @@ class BodyFollower:
     ) -> None:
         assert estimate.body is not None
         self._number, self._body, self._samples, self._size = number, estimate.body, samples, studio.size
-        self._confidence = estimate.joints.confidence
+        self._confidence, self._one_sided = estimate.joints.confidence, studio.shell.seen_from is not None
         self._symmetric = None if actor else estimate.settings.symmetric
         skeleton = actor or Motion.still(estimate.joints)
         self._bound = _on_skeleton(estimate, skeleton, studio) if actor else estimate.body
@@ -127,12 +129,17 @@ class BodyFollower:
     def _apart(self, one: Pose, other: Pose) -> float:
         return float(np.linalg.norm(one.joints - other.joints, axis=1)[_BODY].max() / self._size)
 
+    def _leeway(self, pose: Pose) -> float:
+        """Someone who is seen from one side shows, as they turn, a surface that the bind frame only guessed."""
+        cosine = (np.trace(pose.heading @ self._bound.heading.T) - 1) / 2
+        return float(np.interp(cosine, TURNED, (GUESSED, 1))) if self._one_sided else 1.0
+
     def _found(self, held: Hold) -> Found:
-        confidence = with_more_error(self._confidence, _expected_error(held, self._clear))
+        confidence = with_more_error(self._confidence, _expected_error(held, self._clear, self._leeway(held.pose)))
         return Found(_row(held.pose), confidence, held.distance, held.misfit)
 
 
-def _expected_error(held: Hold, clear: Hold) -> Floats:
+def _expected_error(held: Hold, clear: Hold, leeway: float) -> Floats:
     """(joints,): the metres that a frame adds to the bind frame's errors."""
     kept = (held.shares + 0.001) / (clear.shares + 0.001)
     # A bone that has let go of its points is doubted, and far more so while points lie about unclaimed.
@@ -146,7 +153,7 @@ def _expected_error(held: Hold, clear: Hold) -> Floats:
         (held.upper_off_share - clear.upper_off_share) / STRANGER, (held.off_share - clear.off_share) / ADRIFT
     )
     # Each is 1 where the whole frame is doubtful: too little of a body, another size, or another person's surface.
-    signs = (crowding - 1) / (FRAGMENT - 1), abs(held.growth) / RESIZED, strange
+    signs = (crowding - 1) / (FRAGMENT - 1), abs(held.growth) / RESIZED / leeway, strange / leeway
     whole = DOUBTFUL_ERROR * np.interp(max(signs), (0.6, 1, 3), (0, 1, 3))
     return np.maximum(own, own[np.maximum(PARENTS, 0)]) + whole
 
