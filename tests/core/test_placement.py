@@ -59,3 +59,7 @@ def test_someone_who_stands_is_not_laid_down_by_their_origin(up, shift):
 def test_a_floor_outweighs_a_side_that_lies_at_zero():
     points = BODY[:, [0, 2, 1]] + [0, -0.9, 0.15]
     assert find_placement(points, person=np.array([0, 1.75, 0]), on_floor=True).up == "y"
+
+
+def test_a_scan_that_is_tall_for_its_plinth_keeps_its_unit_on_import():
+    assert find_placement(np.vstack([BODY, BODY + np.array([0, 0, 1.2])]) * 100).unit == "cm"

@@ -17,6 +17,7 @@ _UPRIGHT = {
 }
 TYPICAL_STATURE = 1.7  # metres
 STATURES = (0.7, 2.6)  # metres; a person outside this range in every unit has no true scale
+TALLEST_BOX = 3.6  # metres: a person and their plinth, before the two are told apart
 FAR = 100.0  # metres from the origin, past which single precision starts to show
 ON_THE_GROUND = 0.04  # of the stature: how near zero the lowest point of a grounded scan lies
 # The same for someone who lies, which must not be chance. Cameras miss the underside, so it reaches further up.
@@ -64,11 +65,12 @@ def find_placement(
     `on_floor`, it runs along the floor's normal instead.
     """
     low, high = np.quantile(points[:: len(points) // 50_000 + 1], [0.001, 0.999], axis=0)
+    tallest = TALLEST_BOX if person is None else STATURES[1]
     if person is None:
         person = np.diag(high - low)[np.argmax(high - low)]
     stature = float(np.linalg.norm(person)) or TYPICAL_STATURE
     if unit == "auto":
-        unit = _likeliest_unit(stature)
+        unit = _likeliest_unit(stature, tallest)
     if up == "auto":
         box = person / stature, low / stature, high / stature
         up = (None if on_floor else _lain_on(*box)) or _likeliest_up(*box)
@@ -81,9 +83,9 @@ def nearest_axis(direction: Floats) -> str:
     return max(_UPRIGHT, key=lambda name: float(direction @ _UPRIGHT[name][2]))
 
 
-def _likeliest_unit(stature: float) -> str:
+def _likeliest_unit(stature: float, tallest: float) -> str:
     unit = min(METRES_PER_UNIT, key=lambda name: abs(np.log(stature * METRES_PER_UNIT[name] / 1.4)))
-    return unit if STATURES[0] <= stature * METRES_PER_UNIT[unit] <= STATURES[1] else "arbitrary"
+    return unit if STATURES[0] <= stature * METRES_PER_UNIT[unit] <= tallest else "arbitrary"
 
 
 def _lain_on(headwards: Floats, low: Floats, high: Floats) -> str | None:
