@@ -80,6 +80,8 @@ def _command(arguments: Sequence[str]) -> int:
         given.rig,
         given.volume,
         frozenset(take.name.casefold() for take in takes),
+        tuple(takes),
+        (given.settings,),
     )
     ended: list[Outcome] = []
     try:

@@ -12,7 +12,7 @@ from .operators.sequence import importing as sequence_importing
 from .operators.sequence import reviewing, tracker, tracking
 from .panels import capture, overlay, scan, sequence, settings, start, thumbnails, video
 from .panels import character as character_panel
-from .scene import properties
+from .scene import importer_process, properties
 from .scene.capture.properties import VolPoseCapture, VolPosePreferences
 from .scene.sequence import playback
 from .scene.sequence import properties as sequence_properties
@@ -89,6 +89,7 @@ def unregister() -> None:
         part.unregister()
     bpy.types.TOPBAR_MT_file_import.remove(sequence_importing.menu_entry)
     waiting.unregister()
+    importer_process.unregister()
     errand.status.end()
     inference.stop_workers()
     bpy.utils.unregister_cli_command(_commands.pop())

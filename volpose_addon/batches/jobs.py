@@ -77,7 +77,7 @@ def spread(
             shares[take] = message["share"]
             progress(sum(shares.values()) / len(shares), f"{names[take]}: {message['text']}")
             return
-        lost = f"{names[take]}: Its process stopped, perhaps for lack of memory; try again with --jobs 1."
+        lost = f"{names[take]}: Its process stopped, on a damaged file or for lack of memory; try --jobs 1."
         outcomes[take], shares[take] = Outcome(**message) if message else Outcome(FAILED, [lost]), 1.0
         del running[job]
         hand_out(job if message else None)
@@ -113,7 +113,7 @@ class _Job:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if verbose else subprocess.DEVNULL,
-            env=environment | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+            env=environment | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "VOLPOSE_WORKER": "1"},
             cwd=folder,
             encoding="latin-1",
             start_new_session=True,  # so that Ctrl+C reaches it once, through us

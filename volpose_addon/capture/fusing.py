@@ -27,7 +27,7 @@ def open_take(
 ) -> tuple[FusedFrames, list[str]]:
     """The fused frames, and notes on the recordings.
 
-    `volume` replaces the rig's. A lone camera that has no rig is levelled by the floor that it sees, unless the room is kept.
+    `volume` replaces the rig's. A lone camera with no rig is levelled by the floor that it sees, unless that is kept.
     """
     rig = read_camera_rig(rig_file) if rig_file else None
     recordings = open_recordings(paths, intrinsics)

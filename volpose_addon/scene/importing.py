@@ -20,6 +20,7 @@ from ..formats.scans import read_scan
 from ..inputs import BLENDER_SUFFIXES, Convention, check_input, with_convention
 from ..reporting import naming
 from . import images
+from .importer_process import rehearse
 from .objects import MISSING, add_scan, show_cloud
 from .reading import moved, read_surface, world_points
 from .rigs import has_geometry, roots
@@ -53,6 +54,7 @@ class Imported:
 
 
 def import_with_blender(path: Path) -> Imported:
+    rehearse(path)
     scene = bpy.context.scene
     before, rate = set(bpy.data.objects), (scene.render.fps, scene.render.fps_base)
     old_images = set(bpy.data.images)

@@ -106,7 +106,7 @@ def open_source(path: Path, alone: bool = False, read_times: bool = True) -> Sou
 
         fps, stated = stated_in(files[numbers[0]])
         return known(read, fps=fps, fps_from="the recordings", convention=stated) if fps else known(read)
-    from ..scene.sequence.importer_frames import read_with_blender
+    from ..scene.trial_import import read_with_blender
 
     convention = Convention("m", "y") if suffix in (".glb", ".gltf") else Convention()
     return known(lambda number: read_with_blender(files[number]), needs_blender=True, convention=convention)

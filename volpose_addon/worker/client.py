@@ -21,14 +21,23 @@ if TYPE_CHECKING:
 
 SLICE = 0.05  # seconds for which Blender serves the worker before it goes back to the artist
 _LOST = "The solver stopped, perhaps for lack of memory; try again, or decimate the scan."
+_FLAG = "VOLPOSE_WORKER"
 _DLL_NOT_FOUND = 0xC0000135  # Windows' exit status for a program that could not start
+
+
+class WorkerLostError(VolPoseError):
+    """Its process ended without an answer."""
+
+
+def is_worker() -> bool:
+    return _FLAG in os.environ
 
 
 class Worker:
     """One process, for one request at a time. It ends when its pipe closes, even if Blender crashes."""
 
-    def __init__(self, python: str | None = None) -> None:
-        """`python` is another Python's program, which then has only its own packages."""
+    def __init__(self, python: str | None = None, *, blender: str = "", quiet: bool = False) -> None:
+        """`python` is another Python's program, which then has only its own packages. `blender` is Blender's."""
         survive_closed_pipes()
         python = python and _find_python(python)
         self._read: Callable[[int], Surface] | None = None
@@ -38,9 +47,13 @@ class Worker:
         self._python = python
         with theirs:
             command = [python or sys.executable, str(script), package, str(theirs.fileno())]
+            if blender:
+                options = ["-b", "--factory-startup", "--python-use-system-env", "--python-exit-code", "1", "--python"]
+                command = [blender, *options, command[1], "--", *command[2:]]
+            streams: dict[str, Any] = dict.fromkeys(["stdin", *["stdout", "stderr"] * quiet], subprocess.DEVNULL)
             try:
                 self.process = subprocess.Popen(
-                    command, env=_environment(not python), stdin=subprocess.DEVNULL, **_inheriting(theirs.fileno())
+                    command, env=_environment(not python), **(streams | _inheriting(theirs.fileno()))
                 )
             except OSError as error:
                 raise VolPoseError(f"{command[0]} cannot be run ({error.strerror}); install it again.") from error
@@ -117,7 +130,7 @@ class Worker:
         if self.process.returncode == _DLL_NOT_FOUND:
             return VolPoseError(INSTALL)
         other = f"{self._python} stopped; check that it is Python 3.10 or later, and that it runs in a terminal."
-        return VolPoseError(other if self._python else _LOST)
+        return WorkerLostError(other if self._python else _LOST)
 
 
 def survive_closed_pipes() -> None:
@@ -136,9 +149,11 @@ def _find_python(name: str) -> str:
 
 
 def _environment(is_ours: bool) -> dict[str, str]:
-    environment = os.environ | {"PYTHONSAFEPATH": "1"}
+    environment = os.environ | {"PYTHONSAFEPATH": "1", _FLAG: "1"}
     if is_ours:
-        return environment | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        # The bpy module adds a folder of its own scripts, which would hide that module from another process.
+        paths = [path for path in map(Path, filter(None, sys.path)) if not (path / "bpy" / "ops.py").exists()]
+        return environment | {"PYTHONPATH": os.pathsep.join(str(path.absolute()) for path in paths)}
     return {name: value for name, value in environment.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
 
 

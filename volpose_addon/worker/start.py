@@ -12,7 +12,7 @@ from types import ModuleType
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036 (the Python for recording is the user's choice)
         sys.exit(1)
-    package, handle = sys.argv[1:]
+    package, handle = sys.argv[-2:]
     name = package
     while name:
         sys.modules[name] = ModuleType(name)

@@ -9,9 +9,11 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.errors import VolPoseError
+from ...reporting import naming
 from ...sequences.record import Record, Run
 from ..character import links
 from ..document import start_document, write_character
+from ..importer_process import rehearse
 from ..importing import transform
 from .adopting import add_take, new_character, source_in_scene
 from .frames import fit_scene
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 def open_actor(path: Path) -> bpy.types.Object:
     """Its one character, or the active one of several."""
+    with naming(path.name):
+        rehearse(path)
     start_document()
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)

@@ -15,6 +15,7 @@ from ...core.surface import Surface
 from ...inputs import USUAL_FPS, Convention
 from ...reporting import naming
 from ...sequences.sources import Source, Span
+from ..importer_process import rehearse
 from ..importing import Imported
 from ..objects import show_cloud
 from ..reading import fingerprint, read_surface
@@ -72,6 +73,7 @@ def object_source(objects: Sequence[bpy.types.Object], numbers: Sequence[int]) -
 
 def import_cache(path: Path, fps: float | None, at_scene_rate: bool = False) -> tuple[Imported, Source]:
     """The cache's objects, and its frames in the file's own coordinates. The scene takes its rate, if allowed."""
+    rehearse(path)
     scene, before = bpy.context.scene, set(bpy.data.objects)
     span, rate = (scene.frame_start, scene.frame_end), scene_fps(scene)
     is_alembic = path.suffix.lower() == ".abc"

@@ -1,0 +1,41 @@
+"""A second Blender that meets each file first, since an importer can abort its process on a damaged one."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.errors import VolPoseError
+from ..worker.client import Worker, WorkerLostError, is_worker
+from ..worker.errands import Call
+
+_turn = threading.Lock()  # a render changes frames on a thread of its own
+_idle: list[Worker] = []
+
+
+def call_in_other_blender(function: str, path: Path) -> Any:
+    """One of `scene.trial_import`'s functions. The process is kept for the next file."""
+    with _turn:
+        worker = _idle.pop() if _idle and _idle[-1].is_alive else Worker(blender=bpy.app.binary_path, quiet=True)
+        try:
+            worker.request(Call(f"scene.trial_import.{function}", {"path": path.absolute()}))
+            return worker.wait().value
+        except WorkerLostError as error:
+            raise VolPoseError("Blender's importer crashes on this file; it is damaged, so export it again.") from error
+        except KeyboardInterrupt:
+            worker.stop()
+            raise
+        finally:
+            _idle[:] = [worker]
+
+
+def rehearse(path: Path) -> None:
+    """Raises what importing the file here would, or in place of a crash. A worker has nothing to lose."""
+    if not is_worker():
+        call_in_other_blender("try_file", path)
+
+
+def unregister() -> None:
+    while _idle:
+        _idle.pop().stop()
