@@ -14,20 +14,20 @@ import bpy
 import numpy as np
 
 import volpose_addon
-from volpose_addon.core.body.template import template
-from volpose_addon.core.motion import Motion
-from volpose_addon.core.sample import sample_figure, sample_pose
-from volpose_addon.core.scan.cloud import sample
-from volpose_addon.core.settings import Settings
-from volpose_addon.core.skeleton import ALL_JOINTS, Joints
-from volpose_addon.core.skin.binding import bind
-from volpose_addon.core.skin.guide import body_guide
-from volpose_addon.core.surface import Surface
-from volpose_addon.scene.character.building import build_character
+from volpose_addon.cli.terminal import keep_exit_status, silenced
+from volpose_addon.core.body_model.sample import sample_figure, sample_pose
+from volpose_addon.core.body_model.template import template
+from volpose_addon.core.geometry.point_cloud import sample
+from volpose_addon.core.model.motion import Motion
+from volpose_addon.core.model.settings import Settings
+from volpose_addon.core.model.skeleton import ALL_JOINTS, HUMAN, Joints
+from volpose_addon.core.model.surface import Surface
+from volpose_addon.core.skinning.binding import bind
+from volpose_addon.core.skinning.proxy_body import template_proxy
+from volpose_addon.scene.builders.character import build_character
+from volpose_addon.scene.context import temporary_data
+from volpose_addon.scene.mesh_extraction import read_surface
 from volpose_addon.scene.objects import add_scan
-from volpose_addon.scene.reading import read_surface
-from volpose_addon.scene.state import temporary_data
-from volpose_addon.terminal import keep_exit_status, silenced
 
 from .deformation import automatic_weights
 from .tables import markdown
@@ -52,8 +52,8 @@ def dense_mesh(vertices: int) -> Surface:
 
 def timings(surface: Surface) -> dict[str, float]:
     pose = sample_pose()
-    joints = Joints(ALL_JOINTS, pose.joints, pose.skinned(template().tails), pose.rotations, np.ones(len(ALL_JOINTS)))
-    guide, row = body_guide(pose), {}
+    joints = Joints(HUMAN, pose.joints, pose.skinned(template().tails), pose.rotations, np.ones(len(ALL_JOINTS)))
+    guide, row = template_proxy(pose), {}
     with temporary_data():
         build = partial(build_character, "a", [add_scan("a", surface)], Motion.still(joints), 0, guide, Settings())
         for name, work in ("weights", partial(bind, surface, joints, guide)), ("character", build):

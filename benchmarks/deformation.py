@@ -22,17 +22,17 @@ import bpy
 import numpy as np
 from scipy.spatial import KDTree
 
-from volpose_addon.core.placement import Placement
-from volpose_addon.core.skeleton import Joints
-from volpose_addon.core.skin.patches import welded
-from volpose_addon.core.surface import Surface
-from volpose_addon.scene.character import links
-from volpose_addon.scene.character.groups import group_names, read_groups
-from volpose_addon.scene.character.memory import stored_bound
+from volpose_addon.cli.terminal import keep_exit_status, silenced
+from volpose_addon.core.geometry.graphs import weld_vertices
+from volpose_addon.core.model.placement import Placement
+from volpose_addon.core.model.skeleton import Joints
+from volpose_addon.core.model.surface import Surface
+from volpose_addon.scene import characters
 from volpose_addon.scene.character.skinning import scanned_surface
+from volpose_addon.scene.character.storage import stored_bound
+from volpose_addon.scene.character.vertex_groups import group_names, read_groups
+from volpose_addon.scene.context import editing, select_only
 from volpose_addon.scene.objects import add_scan
-from volpose_addon.scene.state import editing, select_only
-from volpose_addon.terminal import keep_exit_status, silenced
 
 from .cases.joints import JOINTS
 from .reposing import Skinned, other_poses, true_skin
@@ -62,8 +62,8 @@ def errors(blend: Path, truth: dict[str, np.ndarray], data: Path) -> dict[str, f
     true, source = true_skin(truth, data)
     poses = list(other_poses(true, source, data, np.random.default_rng(0)))
     bpy.ops.wm.open_mainfile(filepath=str(blend))
-    character = next(o for o in bpy.data.objects if links.is_character(o))
-    joints, skins = stored_bound(character).joints, links.skins_of(character)
+    character = next(o for o in bpy.data.objects if characters.is_character(o))
+    joints, skins = stored_bound(character).joints, characters.skins_of(character)
     result = json.loads(blend.with_suffix(".json").read_text())
     upright = Placement("m", result["up"], 1.0, np.zeros(3)).rotation
     scale = truth["mm_per_unit"] / 1000 / result["metres_per_unit"]
@@ -71,19 +71,19 @@ def errors(blend: Path, truth: dict[str, np.ndarray], data: Path) -> dict[str, f
     weights = np.vstack([read_groups(skin, group_names(character, joints.names)).toarray() for skin in skins])
     weights = weights[KDTree(scanned_surface(skins).points).query(points)[1]]
     heads, turns = joints.positions @ upright * scale, upright.T @ joints.rotations
-    ours, twins = Skinned(true.vertices, weights, joints.names, joints.parents, heads, turns), welded(points)
+    ours, twins = Skinned(true.vertices, weights, joints.names, joints.parents, heads, turns), weld_vertices(points)
     used, merged = np.unique(twins, return_inverse=True)
     weights_by = {"automatic": automatic_weights(points, truth["faces"], joints)}
     weights_by["welded"] = automatic_weights(points[used], merged[truth["faces"]], joints)[merged]
-    rivals = {"volpose": ours} | {name: replace(ours, weights=table) for name, table in weights_by.items()}
+    hypotheses = {"volpose": ours} | {name: replace(ours, weights=table) for name, table in weights_by.items()}
     if set(JOINTS) <= set(joints.names):
         same = np.array(JOINTS)[:, None] == np.array(joints.names)
-        rivals["true weights"] = replace(ours, weights=true.weights @ same)
-        rivals["true joints"] = replace(ours, heads=np.where(same.any(axis=0)[:, None], same.T @ true.heads, heads))
+        hypotheses["true weights"] = replace(ours, weights=true.weights @ same)
+        hypotheses["true joints"] = replace(ours, heads=np.where(same.any(axis=0)[:, None], same.T @ true.heads, heads))
     wanted = np.array([true.driven(pose, true.heads[0]) for pose in poses])
     return {
         name: 1000 * np.linalg.norm([skin.driven(pose, true.heads[0]) for pose in poses] - wanted, axis=2).mean()
-        for name, skin in rivals.items()
+        for name, skin in hypotheses.items()
     }
 
 

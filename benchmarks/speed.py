@@ -22,7 +22,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from volpose_addon.core.settings import Settings
+from volpose_addon.core.model.settings import Settings
 
 from .rigging import ROOT, peer_command, volpose_command
 from .tables import markdown
@@ -31,8 +31,8 @@ NOISE = 0.002  # metres, as from a depth camera
 
 
 def write_cloud(path: Path, count: int) -> None:
-    from volpose_addon.core.sample import sample_figure
-    from volpose_addon.core.scan.cloud import sample
+    from volpose_addon.core.body_model.sample import sample_figure
+    from volpose_addon.core.geometry.point_cloud import sample
 
     from .cases.writing import write_ply
 
@@ -44,7 +44,7 @@ def write_cloud(path: Path, count: int) -> None:
 
 def time_in_process(path: Path, method: str, repeats: int) -> dict[str, float]:
     from volpose_addon.core.pipeline import Session
-    from volpose_addon.formats.scans import read_scan
+    from volpose_addon.formats.scans.readers import read_scan
 
     times = []
     for _ in range(1 + repeats):  # the first pass loads the networks

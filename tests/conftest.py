@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import volpose_addon
-from volpose_addon.terminal import keep_exit_status
+from volpose_addon.cli.terminal import keep_exit_status
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -31,7 +31,7 @@ def real_scans():
 
 @pytest.fixture(scope="session")
 def sample():
-    from volpose_addon.core.sample import sample_figure
+    from volpose_addon.core.body_model.sample import sample_figure
 
     return sample_figure()
 
@@ -39,8 +39,8 @@ def sample():
 @pytest.fixture(scope="session")
 def sample_joints(sample):
     """Where the pipeline itself, with no file or scene in between, puts the sample's joints."""
+    from volpose_addon.core.model.settings import Settings
     from volpose_addon.core.pipeline import Session
-    from volpose_addon.core.settings import Settings
 
     estimate = Session(sample).solve(Settings(renderer="points"))
     return dict(zip(estimate.joints.names, estimate.placement.to_scan(estimate.joints.positions), strict=True))
@@ -49,7 +49,7 @@ def sample_joints(sample):
 @pytest.fixture(scope="session")
 def write_cloud(sample):
     """Writes points on the sample as a PLY, moved by a 3x3 matrix and a shift."""
-    from volpose_addon.core.scan.cloud import sample as spread
+    from volpose_addon.core.geometry.point_cloud import sample as spread
 
     cloud = spread(sample, 60_000)
 
@@ -81,7 +81,7 @@ def bpy(_addon):
     """Blender with the add-on and an empty scene. No file is loaded, since that would restart the worker."""
     import bpy
 
-    from volpose_addon.scene.state import set_mode
+    from volpose_addon.scene.context import set_mode
 
     set_mode("OBJECT")
     kinds = ("objects", "meshes", "armatures", "cameras", "materials", "images", "node_groups", "collections")

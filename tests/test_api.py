@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from volpose_addon import api
-from volpose_addon.core.body.template import JOINT
+from volpose_addon.core.body_model.sample import sample_pose
+from volpose_addon.core.body_model.template import JOINT
 from volpose_addon.core.detection.pose_network import shared_pose_network
-from volpose_addon.core.detection.region import Region
-from volpose_addon.core.sample import sample_pose
+from volpose_addon.core.views.roi import Roi
 
 TRUE = sample_pose().joints
 LIMBS = [f"{side}_{name}" for side in ("left", "right") for name in ("shoulder", "elbow", "wrist", "knee", "ankle")]
@@ -38,7 +38,7 @@ def test_a_users_own_detector_plugs_in(sample, layout, method, error):
 
     def detector(picture):
         shapes.append((picture.shape, picture.dtype))
-        found = shared_pose_network().landmarks(picture, Region.whole(picture))
+        found = shared_pose_network().landmarks(picture, Roi.whole(picture))
         return np.column_stack([found.points, found.heat])[layout] if found.presence > 0.5 else None
 
     result = api.rig(sample, api.Settings(method=method), detector=detector)
@@ -90,3 +90,11 @@ def test_the_geometric_method_gives_weights_on_its_own_joints(sample):
     assert joints.max() < len(result.joint_names) and np.allclose(weights.sum(axis=1), 1)
     nearest = np.linalg.norm(sample.points - result.joint("left_ankle"), axis=1).argmin()
     assert result.joint_names[joints[nearest, 0]] in ("left_knee", "left_ankle")
+
+
+def test_a_second_person_is_among_the_others(sample):
+    pair = np.vstack([sample.points, sample.points + np.array([2, 0, 0])])
+    faces = np.vstack([sample.faces, sample.faces + len(sample.points)])
+    first = api.rig(api.scan(pair, np.tile(sample.colours, (2, 1)), faces))
+    (second,) = first.others
+    assert np.allclose(second.joint("left_knee") - first.joint("left_knee"), (2, 0, 0), atol=0.02)

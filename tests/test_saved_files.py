@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from volpose_addon.cli import main
-from volpose_addon.core.scan.cloud import sample as spread
-from volpose_addon.core.skeleton import PAPER_JOINTS
+from volpose_addon.core.geometry.point_cloud import sample as spread
+from volpose_addon.core.model.skeleton import PAPER_JOINTS
 
 FAR = np.array([4_500_000.25, 650_000.5, 0])
 RGB = ("red", "green", "blue")
@@ -76,7 +76,6 @@ MESHES = {
     "cr.obj": lambda m: obj(m, end="\r"),
     "bom.obj": lambda m: obj(m, top="\ufeff"),
     "missing texture.obj": lambda m: obj(m, top="mtllib skin.mtl\nusemtl gone\n"),
-    "vast texture.obj": lambda m: obj(m, top="mtllib skin.mtl\nusemtl vast\n"),
 }
 
 
@@ -109,7 +108,7 @@ def gap(path, expected):
 
 @pytest.mark.parametrize("name", CLOUDS)
 def test_a_cloud_gives_the_same_points_colours_and_joints_however_it_was_saved(folder, cloud, sample_joints, name):
-    from volpose_addon.formats.scans import read_scan
+    from volpose_addon.formats.scans.readers import read_scan
 
     assert rig(folder / name, CLOUDS[name](cloud)) == 0
     assert gap(folder / name, sample_joints) < 0.015
@@ -121,7 +120,7 @@ def test_a_cloud_gives_the_same_points_colours_and_joints_however_it_was_saved(f
 
 @pytest.mark.parametrize("name", MESHES)
 def test_a_mesh_gives_the_same_joints_and_shape_however_it_was_saved(bpy, folder, sample, sample_joints, name):
-    from volpose_addon.scene.reading import world_points
+    from volpose_addon.scene.mesh_extraction import world_points
 
     assert rig(folder / name, MESHES[name](sample), "json,blend" if "far" in name else "json") == 0
     assert gap(folder / name, sample_joints) < 0.015
@@ -149,4 +148,5 @@ def test_a_header_that_claims_too_much_is_refused(bpy, folder, capfd, name, cont
 
 def test_a_texture_that_claims_too_much_is_refused(folder, sample, capfd):
     assert rig(folder / "a.ply", textured(sample, "vast.png")) == 1
-    assert "vast.png" in capfd.readouterr().err
+    assert rig(folder / "b.obj", obj(sample, top="mtllib skin.mtl\nusemtl vast\n")) == 1
+    assert capfd.readouterr().err.count("vast.png") == 2

@@ -12,15 +12,26 @@ import numpy as np
 import torch
 from scipy.spatial import KDTree
 
-from volpose_addon.core.arrays import Floats, Indices
-from volpose_addon.core.rotations import swing, turn, unit
-from volpose_addon.core.skeleton import ALL_JOINTS, FINGERS, FRONT, LEFT, NEXT, SIDES, UP, kind_of, opposite, parents_of
+from volpose_addon.core.model.arrays import Floats, Indices
+from volpose_addon.core.model.rotations import swing, turn, unit
+from volpose_addon.core.model.skeleton import (
+    ALL_JOINTS,
+    FINGERS,
+    FRONT,
+    HUMAN,
+    LEFT,
+    NEXT,
+    SIDES,
+    UP,
+    kind_of,
+    opposite,
+)
 
 STATURE = 1.72  # metres
 PEOPLE, CHILD_SHARE, BUILDS = 600, 0.2, 14
 BODY_POINTS, HAND_POINTS = 3000, 450
 JOINT = {name: index for index, name in enumerate(ALL_JOINTS)}
-PARENTS = np.array(parents_of(ALL_JOINTS))
+PARENTS = np.array(HUMAN.parents)
 MIRROR_JOINTS = [JOINT[opposite(name)] for name in ALL_JOINTS]
 FLIP = np.array([-1.0, 1, 1])
 _MIXAMO = {"pelvis": "Hips", "spine": "Spine", "chest": "Spine1", "upper_chest": "Spine2", "neck": "Neck"}
@@ -107,7 +118,7 @@ def bones(*kinds: str) -> list[int]:
     return [index for name, index in JOINT.items() if kind_of(name) in kinds]
 
 
-class Source:
+class FrameSource:
     """Anny's people as (points, 3) arrays: the vertices, then each bone's head, then each bone's tail."""
 
     def __init__(self) -> None:
@@ -161,7 +172,7 @@ class Source:
         return normals
 
 
-def builds(source: Source) -> tuple[Floats, Floats]:
+def builds(source: FrameSource) -> tuple[Floats, Floats]:
     """The mean person and the main ways in which people differ, once all hold their limbs alike."""
     rng = np.random.default_rng(0)
     people = [source.person(rng) for _ in range(PEOPLE)]
@@ -180,7 +191,7 @@ def builds(source: Source) -> tuple[Floats, Floats]:
     return mean, np.tensordot(mixes.T, people - mean, 1) * BUILD_SPREAD / np.sqrt(PEOPLE)
 
 
-def designed_modes(source: Source, mean: Floats, normals: Floats) -> dict[str, Floats]:
+def designed_modes(source: FrameSource, mean: Floats, normals: Floats) -> dict[str, Floats]:
     """Proportions and clothes, which no population of bare bodies varies enough."""
     along = source.directions(mean)
     stretches = {"along": along[:, :, None] * along[:, None], "across": np.diag(LEFT), "all": np.eye(3)}
@@ -206,7 +217,7 @@ def designed_modes(source: Source, mean: Floats, normals: Floats) -> dict[str, F
     return modes
 
 
-def to_t_pose(source: Source, mean: Floats) -> Floats:
+def to_t_pose(source: FrameSource, mean: Floats) -> Floats:
     """(bones, 3, 3): from the stance that the skin is bound in, to a T-pose with the palms down."""
     along, at = source.directions(mean), source.joints(mean)
     turns = np.tile(np.eye(3), (len(JOINT), 1, 1))
@@ -227,7 +238,7 @@ def to_t_pose(source: Source, mean: Floats) -> Floats:
     return turns
 
 
-def with_rig_joints(source: Source, mean: Floats) -> Floats:
+def with_rig_joints(source: FrameSource, mean: Floats) -> Floats:
     moved, turns = mean.copy(), to_t_pose(source, mean)
     for name, index in JOINT.items():
         axes = np.array([-LEFT if name.startswith("right") else LEFT, FRONT, UP])
@@ -253,7 +264,7 @@ def spread_out(points: Floats, candidates: Indices, count: int) -> Indices:
 
 
 def main() -> None:
-    source = Source()
+    source = FrameSource()
     bare, people = builds(source)
     mean = with_rig_joints(source, bare)
     vertices, normals = mean[: source.count], unit(source.normals(mean))

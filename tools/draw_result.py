@@ -14,9 +14,9 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 import volpose_addon
-from volpose_addon.scene import rigs
-from volpose_addon.scene.character import links
-from volpose_addon.terminal import keep_exit_status
+from volpose_addon.cli.terminal import keep_exit_status
+from volpose_addon.core.model.skeleton import FINGER_JOINTS
+from volpose_addon.scene import characters, rigs
 
 SIZE = (1000, 620)  # pixels
 SAMPLES = 24
@@ -45,7 +45,7 @@ def pose(character: bpy.types.Object) -> None:
         bone.matrix_basis = Matrix()
     for joint, direction in RUNNING.items():
         bpy.context.view_layer.update()
-        bone = character.pose.bones[links.joint_bones(character)[joint].name]
+        bone = character.pose.bones[characters.joint_bones(character)[joint].name]
         turn = bone.vector.rotation_difference(Vector(direction)).to_matrix().to_4x4()
         bone.matrix = Matrix.Translation(bone.head) @ turn @ Matrix.Translation(-bone.head) @ bone.matrix
 
@@ -58,7 +58,7 @@ def add_skeleton(rig: bpy.types.Object) -> list[bpy.types.Object]:
         material.use_nodes = True
         colour = SIDE_COLOURS.get(joint.partition("_")[0], TRUNK_COLOUR)
         material.node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = colour
-        radius, head = 0.006 if joint[-1].isdigit() else 0.019, rig.matrix_world @ bone.head_local
+        radius, head = 0.006 if joint in FINGER_JOINTS else 0.019, rig.matrix_world @ bone.head_local
         bpy.ops.mesh.primitive_uv_sphere_add(radius=radius, location=head)
         made = [bpy.context.object]
         ends = [rig.matrix_world @ child.head_local for child in bone.children] or [rig.matrix_world @ bone.tail_local]
@@ -111,7 +111,7 @@ def main(path: Path) -> None:
         each.hide_set(False)
         each.matrix_world = Matrix.Translation((-APART, 0, 0)) @ each.matrix_world
     bpy.context.view_layer.update()
-    skeleton, skins = add_skeleton(rig), links.skins_of(character)
+    skeleton, skins = add_skeleton(rig), characters.skins_of(character)
     for mesh in (scan, *skins):
         for material in mesh.data.materials:
             material.node_tree.nodes["Principled BSDF"].inputs["Roughness"].default_value = 0.75

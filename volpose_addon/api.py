@@ -1,6 +1,6 @@
 """VolPose on arrays, with no Blender. docs/python.md is the manual."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -8,23 +8,33 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .core.arrays import Floats, Indices
-from .core.detection.own_model import OwnModel, PoseModel
-from .core.errors import VolPoseError
-from .core.estimate import Corrections, Estimate
-from .core.motion import Motion
-from .core.pipeline import DEFAULTS, Session
-from .core.scan.person import without_gaps
-from .core.sequence.cleaning import clean
-from .core.sequence.tracker import Tracker
-from .core.settings import Settings
-from .core.skeleton import ALL_JOINTS, PAPER_JOINTS
-from .core.skin.binding import bind
-from .core.skin.guide import body_guide, bone_guide
-from .core.skin.rest import with_whole_body
-from .core.surface import Surface
-from .formats.scans import read_scan
+from .core.detection import cpp_runtime
+from .core.detection.custom_detector import CustomDetector, PoseModel
+from .core.estimate import Estimate
+from .core.model.arrays import Floats, Indices
+from .core.model.corrections import Corrections
+from .core.model.errors import VolPoseError
+from .core.model.motion import Motion
+from .core.model.progress import Progress, no_progress, part_of
+from .core.model.settings import Settings
+from .core.model.skeleton import ALL_JOINTS, PAPER_JOINTS
+from .core.model.surface import Surface
+from .core.pipeline import DEFAULTS
+from .core.scan.segmentation import drop_nonfinite
+from .core.skinning.binding import bind
+from .core.skinning.proxy_body import capsule_proxy
+from .core.skinning.rest_pose import with_whole_body
+from .core.tracking.tracker import Tracker
+from .formats.scans.readers import read_scan
+from .formats.takes.frame_source import FrameSource
+from .formats.takes.take_record import Run
+from .worker.inference import infer_in_worker
+from .workflows import result as workflow
+from .workflows.rig import subjects_in
+from .workflows.track import people_of
+from .workflows.track import track as track_take
 
+cpp_runtime.run_elsewhere = infer_in_worker
 __all__ = ["Result", "Settings", "Surface", "VolPoseError", "read", "rig", "scan", "track"]
 
 
@@ -43,6 +53,7 @@ class Result:
     bind_frame: int  # the number of the frame that `weights` is for
     bridged: Mapping[int, str]  # by frame number: why it could not be used
     _bound: tuple[Surface, Estimate]
+    others: tuple["Result", ...] = ()  # where the input shows several people, those further along X
 
     def joint(self, name: str) -> Floats:
         """(frames, 3)"""
@@ -52,9 +63,9 @@ class Result:
         """For each point of the bind frame, (points, influences) joints and their weights, which sum to one."""
         surface, estimate = self._bound
         surface = replace(surface, points=estimate.placement.to_metres(surface.points))
-        is_finite, surface = np.isfinite(surface.points).all(axis=1), without_gaps(surface)
+        is_finite, surface = np.isfinite(surface.points).all(axis=1), drop_nonfinite(surface)
         joints = with_whole_body(Motion.still(estimate.joints)).at(0)
-        guide = body_guide(estimate.body) if estimate.body else bone_guide(surface, joints)
+        guide = estimate.proxy or capsule_proxy(surface, joints)
         weights = bind(surface, joints, guide, estimate.settings.influences).weights
         # A bone that the geometric method lacks is carried by its nearest ancestor that it has.
         owners = list(range(len(joints.names)))
@@ -98,9 +109,9 @@ def rig(
     """The skeleton of one scan. `pins` hold named joints at places in the scan's coordinates."""
     if unknown := set(pins or ()) - set(ALL_JOINTS if settings.method == "fit" else PAPER_JOINTS):
         raise VolPoseError(f"There is no joint named {', '.join(sorted(unknown))} to pin.")
-    session = Session(surface, detector=OwnModel(detector) if detector else None)
-    estimate = session.solve(settings, Corrections(dict(pins or {})))
-    return _result(Motion.still(estimate.joints), 1, {}, surface, estimate)
+    own = detector and CustomDetector(detector)
+    subjects = subjects_in("", surface, None if pins else settings.unit, detector=own)
+    return _results([subject.rig(settings, Corrections(dict(pins or {}))) for subject in subjects])
 
 
 def track(
@@ -109,29 +120,23 @@ def track(
     *,
     fps: float = 30.0,
     detector: PoseModel | None = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """One skeleton through a take. A sequence is numbered from 0, and may read its frames as they are asked for."""
     if not fps > 0:
         raise VolPoseError(f"fps must be above 0, not {fps}.")
-    take = _Take(sorted(frames) if isinstance(frames, Mapping) else range(len(frames)), frames)
-    tracker = Tracker(take, settings, fps, detector=OwnModel(detector) if detector else None)
-    for share, doing in tracker.run():
-        if progress:
-            progress(share, doing)
-    found = tracker.track()
-    assert found is not None
-    number = int(found.motion.frames[found.bind])
-    return _result(clean(found.motion, settings), number, found.faults, take.read(number), found.estimate)
-
-
-@dataclass(frozen=True)
-class _Take:
-    numbers: Sequence[int]
-    frames: Sequence[Surface] | Mapping[int, Surface]
-
-    def read(self, number: int) -> Surface:
-        return self.frames[number]
+    if not len(frames):
+        raise VolPoseError("The take has no frames.")
+    numbers = sorted(frames) if isinstance(frames, Mapping) else range(len(frames))
+    people = people_of(FrameSource("", numbers, frames.__getitem__, lambda *_: None), settings.unit)
+    results = []
+    for index, source in enumerate(people):
+        tracker = Tracker(source, settings, fps, detector=detector and CustomDetector(detector))
+        run, own = Run.of(source, settings), part_of(progress or no_progress, index, len(people))
+        if (result := track_take(tracker, source, run, progress=own)) is None or not (result.run and result.run.done):
+            raise KeyboardInterrupt
+        results.append(result)
+    return _results(results)
 
 
 def _rows_of_three(values: ArrayLike, name: str) -> np.ndarray:
@@ -141,8 +146,9 @@ def _rows_of_three(values: ArrayLike, name: str) -> np.ndarray:
     return array
 
 
-def _result(motion: Motion, bind_frame: int, bridged: Mapping[int, str], surface: Surface, found: Estimate) -> Result:
-    placement = found.placement
+def _results(people: Sequence[workflow.Result]) -> Result:
+    first, *others = people
+    motion, placement = first.track.motion, first.raw.estimate.placement
     return Result(
         motion.names,
         motion.parents,
@@ -152,7 +158,8 @@ def _result(motion: Motion, bind_frame: int, bridged: Mapping[int, str], surface
         motion.confidence,
         placement.unit,
         placement.up,
-        bind_frame,
-        bridged,
-        (surface, found),
+        first.raw.bind_frame,
+        first.raw.faults,
+        (first.surface, first.raw.estimate),
+        tuple(_results([other]) for other in others),
     )

@@ -17,7 +17,7 @@ def _package() -> str:
         return str(bpy.types.VOLPOSE_OT_rig.__module__.partition(".operators.")[0])
     folder = Path(__file__).resolve().parent
     spec = importlib.util.spec_from_file_location("volpose_addon", folder / "__init__.py")
-    if spec is None or spec.loader is None or not (folder / "cli.py").is_file():
+    if spec is None or spec.loader is None or not (folder / "cli").is_dir():
         print("volpose: The extension is not enabled in this Blender; install it, then try again.", file=sys.stderr)
         sys.exit(2)
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -14,12 +14,12 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from volpose_addon.core.capture.calibration.method import calibrate
-from volpose_addon.core.capture.calibration.sighting import Sighting, sight_board
-from volpose_addon.core.capture.lens import Lens
-from volpose_addon.core.capture.rigid import align, moved, nudge, rigid
-from volpose_addon.formats.board import read_board
-from volpose_addon.formats.recordings import open_recordings
+from volpose_addon.core.capture.calibration.board_observation import BoardObservation, sight_board
+from volpose_addon.core.capture.calibration.pipeline import calibrate
+from volpose_addon.core.geometry.intrinsics import Lens
+from volpose_addon.core.geometry.transforms import align, moved, rigid, se3_increment
+from volpose_addon.formats.rgbd.board import read_board
+from volpose_addon.formats.rgbd.recordings import open_recordings
 
 from ..tables import markdown
 
@@ -72,7 +72,7 @@ def against_reference(folder: Path) -> tuple[dict[str, dict[str, float]], dict[s
 
 
 def _misses(
-    moment: dict[int, Sighting], corners: np.ndarray, lenses: list[Lens], poses: np.ndarray, is_rigid: bool
+    moment: dict[int, BoardObservation], corners: np.ndarray, lenses: list[Lens], poses: np.ndarray, is_rigid: bool
 ) -> np.ndarray:
     """Pixels, once the board or each of its corners is placed as well as the fixed cameras allow."""
     first = next(iter(moment))
@@ -80,7 +80,9 @@ def _misses(
     shared = np.bincount(np.concatenate([sighting.ids for sighting in moment.values()]), minlength=len(corners)) > 1
 
     def offsets(step: np.ndarray) -> np.ndarray:
-        points = moved(start @ nudge(step), corners) if is_rigid else moved(start, corners) + step.reshape(-1, 3)
+        points = (
+            moved(start @ se3_increment(step), corners) if is_rigid else moved(start, corners) + step.reshape(-1, 3)
+        )
         each = [
             (lenses[c].project(moved(views[c], points[s.ids])) - s.pixels)[shared[s.ids]] for c, s in moment.items()
         ]

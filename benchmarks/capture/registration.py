@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from volpose_addon.core.capture.rigid import align, moved
+from volpose_addon.core.geometry.transforms import align, moved
 
 
 def registration(found: list[np.ndarray], true: list[np.ndarray], points: np.ndarray) -> tuple[float, np.ndarray]:

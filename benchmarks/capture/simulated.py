@@ -22,9 +22,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from volpose_addon.core.capture.board import Board
-from volpose_addon.core.capture.rigid import moved
-from volpose_addon.formats.board import write_board
-from volpose_addon.formats.camera_rig import read_camera_rig
+from volpose_addon.core.geometry.transforms import moved
+from volpose_addon.formats.rgbd.board import write_board
+from volpose_addon.formats.rgbd.camera_rig import read_camera_rig
 
 from ..cases.depth_rig import DepthRig
 from ..cases.figure import Figure

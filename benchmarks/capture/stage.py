@@ -11,9 +11,9 @@ from embreex import rtcore_scene
 from scipy.spatial.transform import Rotation
 
 from volpose_addon.core.capture.board import Board
-from volpose_addon.core.capture.lens import Lens
-from volpose_addon.core.capture.rigid import moved, nudge, rigid
-from volpose_addon.formats.kinect_lenses import factory_lenses
+from volpose_addon.core.geometry.intrinsics import Lens
+from volpose_addon.core.geometry.transforms import moved, rigid, se3_increment
+from volpose_addon.formats.rgbd.kinect_lenses import factory_lenses
 
 from ..cases.depth_rig import DEPTH_NOISE, GRAZING_COSINE, STAND_DISTANCE, embree_scene
 from .mkv import DEPTH_MODES, FPS, Recorder, factory_calibration
@@ -62,7 +62,9 @@ def board_poses(board: Board, count: int, rng: np.random.Generator) -> list[np.n
         out = np.array([np.cos(angle), np.sin(angle), 0])
         place = out * rng.uniform(0.4, 0.6) + [0, 0, rng.uniform(0.8, 1.35)]
         poses.append(
-            _looking(place, place - out) @ nudge(rng.normal(0, [0.15] * 3 + [0] * 3)) @ rigid(np.eye(3), -middle)
+            _looking(place, place - out)
+            @ se3_increment(rng.normal(0, [0.15] * 3 + [0] * 3))
+            @ rigid(np.eye(3), -middle)
         )
     return poses
 
@@ -127,8 +129,10 @@ class Stage:
                 self.calibrations.append(factory_calibration(rng))
                 depth, colour, to_colour = factory_lenses(self.calibrations[-1], DEPTH_MODES[depth_mode], colour_size)
                 assert colour is not None
-                pose = _looking(np.append(stand, height), np.array([0, 0, 0.85])) @ nudge(rng.normal(0, 0.02, 6))
-                colour_pose = pose @ np.linalg.inv(to_colour) @ nudge(rng.normal(0, FACTORY_ERROR))
+                pose = _looking(np.append(stand, height), np.array([0, 0, 0.85])) @ se3_increment(
+                    rng.normal(0, 0.02, 6)
+                )
+                colour_pose = pose @ np.linalg.inv(to_colour) @ se3_increment(rng.normal(0, FACTORY_ERROR))
                 self.eyes.append((Eye(depth, pose), Eye(colour, colour_pose)))
         self._grain = rng.normal(0, PICTURE_NOISE, (colour_size[1] + 32, colour_size[0], 3)).round().astype("i2")
 

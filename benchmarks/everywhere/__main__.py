@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import volpose_addon
-from volpose_addon.terminal import keep_exit_status
+from volpose_addon.cli.terminal import keep_exit_status
 
 from ..tables import markdown
 from .commands import time_commands

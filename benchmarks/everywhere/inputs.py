@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from volpose_addon.core.body.pose import Pose
-from volpose_addon.core.body.template import JOINT
+from volpose_addon.core.body_model.pose import Pose
+from volpose_addon.core.body_model.sample import sample_figure, sample_pose
+from volpose_addon.core.body_model.template import JOINT
 from volpose_addon.core.capture.board import Board
-from volpose_addon.core.sample import sample_figure, sample_pose
-from volpose_addon.core.scan.cloud import sample
-from volpose_addon.core.skeleton import PAPER_JOINTS
-from volpose_addon.core.surface import Surface
-from volpose_addon.formats.board import write_board
-from volpose_addon.formats.ply_writing import write_cloud
+from volpose_addon.core.geometry.point_cloud import sample
+from volpose_addon.core.model.skeleton import PAPER_JOINTS
+from volpose_addon.core.model.surface import Surface
+from volpose_addon.formats.rgbd.board import write_board
+from volpose_addon.formats.scans.ply_writing import write_cloud
 
 from .. import speed
 from ..capture.stage import Stage, Thing, board_poses, board_thing

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from volpose_addon.formats.frame_files import find_frames
-from volpose_addon.inputs import ALL_SUFFIXES
+from volpose_addon.formats.inputs import ALL_SUFFIXES
 
 from ..rigging import volpose_command
 from ..speed import time_command

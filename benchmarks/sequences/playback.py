@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 import volpose_addon
-from volpose_addon.terminal import keep_exit_status
+from volpose_addon.cli.terminal import keep_exit_status
 
 from ..stopwatch import peak_megabytes
 from ..tables import markdown

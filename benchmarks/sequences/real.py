@@ -22,16 +22,16 @@ from mathutils.bvhtree import BVHTree
 from scipy.spatial import KDTree
 
 import volpose_addon
-from volpose_addon.core.scan.cloud import sample
-from volpose_addon.core.scan.shell import unsigned_normals
-from volpose_addon.core.skeleton import SIDES
-from volpose_addon.core.surface import Surface
-from volpose_addon.core.views.camera import framing
+from volpose_addon.cli.terminal import keep_exit_status
+from volpose_addon.core.geometry.camera import framing
+from volpose_addon.core.geometry.point_cloud import sample
+from volpose_addon.core.model.skeleton import SIDES
+from volpose_addon.core.model.surface import Surface
+from volpose_addon.core.scan.outer_surface import unsigned_normals
 from volpose_addon.core.views.projection import project_surface
-from volpose_addon.scene.character import links
-from volpose_addon.scene.reading import read_surface
-from volpose_addon.scene.sequence import takes
-from volpose_addon.terminal import keep_exit_status
+from volpose_addon.scene import characters
+from volpose_addon.scene.mesh_extraction import read_surface
+from volpose_addon.scene.sequence import playback, takes
 
 from ..rigging import ROOT, VOLPOSE
 from ..tables import markdown
@@ -81,13 +81,13 @@ def measure(blend: Path, picture: Path | None) -> dict[str, float]:
     bpy.ops.wm.open_mainfile(filepath=str(blend))
     scene, take = bpy.context.scene, takes.take_in_hand(bpy.context)
     character, numbers = take.volpose_take.character, range(scene.frame_start, scene.frame_end + 1)
-    takes.display(take, capture=True)
-    bones = {joint: character.pose.bones[bone.name] for joint, bone in links.joint_bones(character).items()}
+    playback.display(take, capture=True)
+    bones = {joint: character.pose.bones[bone.name] for joint, bone in characters.joint_bones(character).items()}
     distances, steps, pictures = [], [], []
     before, stood = np.empty((0, 3)), np.empty((0, 2, 3))
     for number in numbers:
         scene.frame_set(number)
-        frame, skin = read_surface(takes.scans_of(take)), read_surface(links.skins_of(character))
+        frame, skin = read_surface(takes.scans_of(take)), read_surface(characters.skins_of(character))
         distances.append(1000 * distance(frame, skin))
         feet = np.array([[bones[f"{side}_{joint}"].head for joint in ("ankle", "toe")] for side in SIDES])
         points = sample(frame, 100_000).points

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from volpose_addon.batches.jobs import usual_jobs
+from volpose_addon.cli.pool import usual_jobs
 from volpose_addon.formats.frame_files import find_frames
 
 from ..rigging import inputs_of, peer_command, told, volpose_command

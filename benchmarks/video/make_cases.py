@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
-from volpose_addon.core.lifting.paper import bone_lengths
-from volpose_addon.core.skeleton import PAPER_JOINTS
+from volpose_addon.core.lifting.ray_method import bone_lengths
+from volpose_addon.core.model.skeleton import PAPER_JOINTS
 
 from ..cases.joints import JOINTS
 from ..cases.loading import FPS, load_character, load_motion

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from volpose_addon.core.capture.lens import Lens
-from volpose_addon.core.detection.camera_tracker import CameraTracker
+from volpose_addon.core.geometry.intrinsics import Lens
+from volpose_addon.core.lifting.camera_tracker import CameraTracker
 from volpose_addon.core.lifting.keypoints import CameraMotion
 
 FPS = 30

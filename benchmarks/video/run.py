@@ -19,16 +19,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from volpose_addon.cli import main as volpose
-from volpose_addon.core.lifting.namings import ORDERS
-from volpose_addon.core.lifting.paper import bone_lengths
-from volpose_addon.core.skeleton import PAPER_JOINTS
-from volpose_addon.video.lifting import lift_file
+from volpose_addon.core.lifting.ray_method import bone_lengths
+from volpose_addon.core.model.keypoint_layouts import ORDERS
+from volpose_addon.core.model.skeleton import PAPER_JOINTS
+from volpose_addon.workflows.lift import lift_file
 
 from ..tables import markdown
 
 LIMBS = PAPER_JOINTS[3:]
 _HIPS = [LIMBS.index("left_hip"), LIMBS.index("right_hip")]
-Rows = dict[str, dict[str, float]]
+Residuals = dict[str, dict[str, float]]
 
 
 def lifted(take: Path, *flags: str | Path, ground: bool = True) -> tuple[np.ndarray, np.ndarray]:
@@ -55,7 +55,7 @@ def from_hips(found: np.ndarray, truth: np.ndarray) -> float:
     return 1000 * float(np.nanmean(np.linalg.norm(misses - misses[:, _HIPS].mean(axis=1, keepdims=True), axis=2)))
 
 
-def keypoint_rows(takes: list[Path]) -> Rows:
+def keypoint_rows(takes: list[Path]) -> Residuals:
     rows = {}
     for method in ("geometric", "fit"):
         for lengths in ("known", "estimated"):
@@ -73,7 +73,7 @@ def keypoint_rows(takes: list[Path]) -> Rows:
     return rows
 
 
-def video_rows(takes: list[Path]) -> Rows:
+def video_rows(takes: list[Path]) -> Residuals:
     rows = {}
     for known in ("ground", "ground and bones", "height"):
         scores = []
@@ -91,7 +91,7 @@ def video_rows(takes: list[Path]) -> Rows:
     return rows
 
 
-def speed_rows(cases: Path) -> Rows:
+def speed_rows(cases: Path) -> Residuals:
     rows = {}
     for suite in ("keypoints", "video"):
         inputs = [(path, path.with_name("camera.json")) for path in sorted(cases.glob(f"{suite}/*/input.*"))]

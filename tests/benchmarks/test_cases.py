@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from benchmarks.inside import inside
 from benchmarks.measures import SCORED
 from benchmarks.rigging import ROOT, inputs_of, rig_and_score
-from volpose_addon.formats.scans import read_scan
+from volpose_addon.formats.scans.readers import read_scan
 
 CONDITIONS = {
     "plain": "",

@@ -11,9 +11,9 @@ import pytest
 
 from benchmarks.rigging import ROOT, peer_command
 from volpose_addon.core.detection.pose_network import PoseNetwork
-from volpose_addon.core.detection.region import Region
-from volpose_addon.core.views.camera import framing
+from volpose_addon.core.geometry.camera import framing
 from volpose_addon.core.views.projection import project_surface
+from volpose_addon.core.views.roi import Roi
 
 # The camera's back and up.
 VIEWS = {
@@ -42,7 +42,7 @@ def test_our_landmarks_are_mediapipes(peer, sample, tmp_path):
     assert found.keys() == pictures.keys()
     network = PoseNetwork()
     for name, theirs in found.items():
-        ours = network.landmarks(pictures[name], Region(np.array(theirs["centre"]), theirs["size"], theirs["angle"]))
+        ours = network.landmarks(pictures[name], Roi(np.array(theirs["centre"]), theirs["size"], theirs["angle"]))
         pixels = np.linalg.norm(ours.points[:33] - theirs["points"], axis=1)
         # MediaPipe counts pixels from their middles when it crops, so the two crops differ by part of a pixel.
         assert pixels.mean() < 1.5, name

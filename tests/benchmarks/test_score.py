@@ -7,7 +7,7 @@ from benchmarks.cases.shells import directions, hull
 from benchmarks.inside import inside
 from benchmarks.measures import SCORED, Take
 from benchmarks.score import summary
-from volpose_addon.core.skeleton import ALL_JOINTS
+from volpose_addon.core.model.skeleton import ALL_JOINTS
 
 DROOP = Rotation.from_euler("y", 40, degrees=True)
 

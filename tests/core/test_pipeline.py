@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from volpose_addon.core.body.template import JOINT
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.core.estimate import Corrections
-from volpose_addon.core.motion import Motion
+from volpose_addon.core.body_model.sample import sample_figure, sample_pose
+from volpose_addon.core.body_model.template import JOINT
+from volpose_addon.core.geometry.point_cloud import sample as spread
+from volpose_addon.core.model.corrections import Corrections
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.core.model.motion import Motion
+from volpose_addon.core.model.settings import Settings
+from volpose_addon.core.model.skeleton import ALL_JOINTS, PAPER_JOINTS, opposite
+from volpose_addon.core.model.surface import Surface
 from volpose_addon.core.pipeline import Session
-from volpose_addon.core.sample import sample_figure, sample_pose
-from volpose_addon.core.scan.cloud import sample as spread
-from volpose_addon.core.settings import Settings
-from volpose_addon.core.skeleton import ALL_JOINTS, PAPER_JOINTS, opposite
-from volpose_addon.core.surface import Surface
 from volpose_addon.core.views.projection import project_surface
-from volpose_addon.formats.scans import read_scan
+from volpose_addon.formats.scans.readers import read_scan
 
 LIMBS = PAPER_JOINTS[3:]
 TRUE = sample_pose().joints

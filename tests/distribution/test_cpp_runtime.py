@@ -11,8 +11,8 @@ import pytest
 
 from volpose_addon.core.detection import cpp_runtime
 from volpose_addon.core.detection.network import Network
-from volpose_addon.core.parallel import parallel_map
-from volpose_addon.core.skeleton import PAPER_JOINTS
+from volpose_addon.core.model.parallel import parallel_map
+from volpose_addon.core.model.skeleton import PAPER_JOINTS
 from volpose_addon.worker import inference
 
 ROOT = Path(__file__).parents[2]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks.cases.writing import write_ply
-from volpose_addon.core.skeleton import PAPER_JOINTS
+from volpose_addon.core.model.skeleton import PAPER_JOINTS
 
 HERE = Path(__file__).parent
 INSTALLED = ".config/blender/4.3/extensions/user_default/volpose"

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.formats.scans import read_scan
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.formats.scans.readers import read_scan
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from dataclasses import astuple
 import pytest
 
 from volpose_addon.core.capture.board import Board
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.formats.board import read_board, write_board
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.formats.rgbd.board import read_board, write_board
 
 BOARD = Board(4, 6, 0.054, 0.0405, "DICT_5X5_100", inverted=True, legacy=True)
 START = 'columns = 4\nrows = 6\ndictionary = "DICT_5X5_100"\n'

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from volpose_addon.core.capture.camera_rig import CameraRig, RigCamera, Room
-from volpose_addon.core.capture.lens import Lens
-from volpose_addon.core.capture.rigid import nudge
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.formats.camera_rig import read_camera_rig, write_camera_rig
+from volpose_addon.core.geometry.intrinsics import Lens
+from volpose_addon.core.geometry.transforms import se3_increment
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.formats.rgbd.camera_rig import read_camera_rig, write_camera_rig
 
 LENS = Lens(640, 576, np.array([[504.0, 0, 333], [0, 504, 349], [0, 0, 1]]), np.linspace(0, 0.07, 8))
-CAMERAS = tuple(RigCamera(f"é{n}", f"00{n}", LENS, nudge(np.arange(6.0) - n), 9, 0.2, None) for n in (1, 2))
+CAMERAS = tuple(RigCamera(f"é{n}", f"00{n}", LENS, se3_increment(np.arange(6.0) - n), 9, 0.2, None) for n in (1, 2))
 RIG = CameraRig(CAMERAS, Room(np.array([[-1.0, -2, 0], [1, 2, 2.5]]), True, np.array([[1.0, 0, 0, 3]])))
 
 

@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from volpose_addon.core.errors import VolPoseError
+from volpose_addon.core.model.errors import VolPoseError
 from volpose_addon.formats.frame_files import find_frames, find_series, series_name
 
 

@@ -8,19 +8,19 @@ import pytest
 
 from benchmarks.capture.mkv import Recorder, factory_calibration
 from volpose_addon.core.capture.board import Board
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.core.settings import Settings
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.core.model.settings import Settings
 from volpose_addon.formats.archive import pack, unpack
-from volpose_addon.formats.board import read_board, write_board
-from volpose_addon.formats.bone_lengths import read_bone_lengths
-from volpose_addon.formats.camera_rig import read_camera_rig
-from volpose_addon.formats.keypoint_files import read_keypoints
-from volpose_addon.formats.matroska import find_blocks
-from volpose_addon.formats.obj import named_files, read_obj, suits_blender
-from volpose_addon.formats.recordings import open_recordings
-from volpose_addon.formats.scans import read_scan
+from volpose_addon.formats.rgbd.board import read_board, write_board
+from volpose_addon.formats.rgbd.camera_rig import read_camera_rig
+from volpose_addon.formats.rgbd.matroska import find_blocks
+from volpose_addon.formats.rgbd.recordings import open_recordings
+from volpose_addon.formats.scans.obj import named_files, read_obj, suits_blender
+from volpose_addon.formats.scans.readers import read_scan
 from volpose_addon.formats.settings_file import read_settings_file, write_settings_file
-from volpose_addon.formats.viewpoint import read_viewpoint
+from volpose_addon.formats.video.bone_lengths import read_bone_lengths
+from volpose_addon.formats.video.camera_file import read_viewpoint
+from volpose_addon.formats.video.keypoint_files import read_keypoints
 
 SPLICES = [b"", b"\n", b"\r", b" ", b"-", b"0", b"/", b"9" * 12, b"\xff\xff", b"\0", b"nan", b"1e999", b",", b"\x01"]
 WRONG_VALUES = [None, True, "", "x", -1, 0, 1e300, 10**30, [], [[]], [1, "x"], {}, {"a": 1}, float("nan")]
@@ -93,7 +93,7 @@ def test_archives(tmp_path):
 
 
 def test_keypoints(tmp_path):
-    from volpose_addon.core.skeleton import PAPER_JOINTS
+    from volpose_addon.core.model.skeleton import PAPER_JOINTS
 
     points = np.random.default_rng(0).uniform(size=(2, len(PAPER_JOINTS), 3))
     np.savez(path := tmp_path / "a.npz", joint_names=PAPER_JOINTS, points2d=500 * points[..., :2], points3d=points)

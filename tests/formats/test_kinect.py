@@ -3,9 +3,9 @@ import pytest
 
 from benchmarks.capture.mkv import DEPTH_MODES, Recorder, factory_calibration
 from benchmarks.capture.real import against_sdk
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.formats.kinect_lenses import factory_lenses
-from volpose_addon.formats.recordings import open_recordings
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.formats.rgbd.kinect_lenses import factory_lenses
+from volpose_addon.formats.rgbd.recordings import open_recordings
 
 CALIBRATION = factory_calibration(np.random.default_rng(0))
 PICTURE = np.kron([[[200, 40, 40], [40, 200, 40]], [[40, 40, 200], [220, 220, 220]]], np.ones((90, 160, 1))).astype(

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.formats.obj import read_obj
-from volpose_addon.formats.scans import read_scan
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.formats.scans.obj import read_obj
+from volpose_addon.formats.scans.readers import read_scan
 
 SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 1\nvn 0 0 1\n"
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.formats.scans import SUFFIXES, read_scan
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.formats.scans.readers import SUFFIXES, read_scan
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

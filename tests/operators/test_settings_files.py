@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from volpose_addon import cli
-from volpose_addon.core.settings import Settings
+from volpose_addon.cli import commands, pool
+from volpose_addon.core.model.settings import Settings
 
 
 @pytest.fixture
@@ -12,8 +12,8 @@ def settings_for(monkeypatch, tmp_path):
 
     def run(*arguments):
         seen = []
-        monkeypatch.setattr(cli, "rig_what_is_left", lambda _, order, __: seen.append(order.settings))
-        status = cli.main(["rig", "a.ply", "--out", str(tmp_path), *map(str, arguments)])
+        monkeypatch.setattr(pool, "rig_what_is_left", lambda _, order, __: seen.append(order.settings))
+        status = commands.main(["rig", "a.ply", "--out", str(tmp_path), *map(str, arguments)])
         return vars(seen[0]) if seen else status
 
     return run
@@ -32,7 +32,9 @@ def test_the_panels_settings_reach_the_command_line_and_come_back(bpy, settings_
 
 
 def test_a_typed_file_need_not_name_everything(settings_for, tmp_path):
-    (path := tmp_path / "a.TOML").write_text('\ufeffUp = "-Y"\r\nplant-feet = "No"\r\nviews = 6.0\r\n', "utf-8")
+    (path := tmp_path / "a.TOML").write_text(
+        '\ufeffUp = "-Y"\r\nplant-feet = "No"\r\nviews = 6.0\r\n', "utf-8", newline=""
+    )
     assert settings_for("--settings", path) == vars(Settings(up="-y", plant_feet=False, views=6))
 
 

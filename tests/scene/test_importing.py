@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from volpose_addon.core.settings import Settings
-from volpose_addon.formats.scans import SUFFIXES
-from volpose_addon.inputs import ALL_SUFFIXES, BLENDER_SUFFIXES, Convention, with_convention
+from volpose_addon.core.model.settings import Settings
+from volpose_addon.formats.inputs import ALL_SUFFIXES, BLENDER_SUFFIXES, Convention, with_convention
+from volpose_addon.formats.scans.readers import SUFFIXES
 
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 # The exporter, its options, and what takes Blender's coordinates to the ones that it writes.
@@ -51,14 +51,14 @@ def test_blenders_importers_give_the_files_own_coordinates(bpy, sample, exported
 
 @pytest.mark.parametrize("exported", EXPORTS, indirect=True)
 def test_the_operator_stands_each_format_upright_in_metres(bpy, sample, exported):
-    from volpose_addon.scene.reading import read_surface
+    from volpose_addon.scene.mesh_extraction import read_surface
 
     assert bpy.ops.volpose.import_scan(filepath=str(exported[0])) == {"FINISHED"}
     assert np.allclose(box(read_surface(bpy.context.selected_objects).points), box(sample.points), atol=1e-4)
 
 
 def test_a_cloud_far_from_the_origin_keeps_its_shape(bpy, sample, write_cloud, tmp_path):
-    from volpose_addon.scene.reading import read_surface
+    from volpose_addon.scene.mesh_extraction import read_surface
 
     bpy.ops.volpose.import_scan(filepath=str(write_cloud(tmp_path / "site.ply", shift=np.array([4e6, 5e5, 0]))))
     surface = read_surface([bpy.context.object])
@@ -67,7 +67,7 @@ def test_a_cloud_far_from_the_origin_keeps_its_shape(bpy, sample, write_cloud, t
 
 
 def test_an_obj_of_coloured_points_shows_as_a_cloud(bpy, sample, tmp_path):
-    from volpose_addon.scene.reading import read_surface
+    from volpose_addon.scene.mesh_extraction import read_surface
 
     np.savetxt(tmp_path / "cloud.obj", np.c_[sample.points, sample.colours / 255], fmt="v" + " %f" * 6)
     bpy.ops.volpose.import_scan(filepath=str(tmp_path / "cloud.obj"))
@@ -76,7 +76,7 @@ def test_an_obj_of_coloured_points_shows_as_a_cloud(bpy, sample, tmp_path):
 
 
 def test_unit_and_up_axis_can_be_overridden(bpy, sample, write_cloud, tmp_path):
-    from volpose_addon.scene.reading import world_points
+    from volpose_addon.scene.mesh_extraction import world_points
 
     bpy.ops.volpose.import_scan(filepath=str(write_cloud(tmp_path / "scan.ply")), unit="cm", up="-z")
     assert world_points([bpy.context.object])[:, 2].min() == pytest.approx(-sample.points[:, 2].max() / 100, abs=1e-3)

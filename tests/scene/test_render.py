@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from volpose_addon.core.scan.cloud import sample as spread
-from volpose_addon.core.surface import Surface, Textures
-from volpose_addon.core.views import look
-from volpose_addon.core.views.camera import Camera, framing
+from volpose_addon.core.geometry.camera import Camera, framing
+from volpose_addon.core.geometry.point_cloud import sample as spread
+from volpose_addon.core.model.surface import Surface, Textures
+from volpose_addon.core.views import shading
 from volpose_addon.core.views.projection import project_surface
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -29,7 +29,7 @@ def test_no_render_engine_outlives_its_scene(bpy, render):
 
 
 def covered(picture):
-    return (picture != look.BACKGROUND).any(axis=2)
+    return (picture != shading.BACKGROUND).any(axis=2)
 
 
 @pytest.mark.parametrize("kind", ["mesh", "clay", "cloud"])
@@ -57,8 +57,8 @@ def test_a_square_covers_exactly_its_pixels_in_the_stated_light(render):
     expected = np.zeros((30, 40), bool)
     expected[5:25, 10:30] = True
     assert (covered(picture) == expected).all()
-    brightness = look.AMBIENT_CLAY + (1 - look.AMBIENT_CLAY) * look.LIGHT[2]
-    assert np.allclose(picture[15, 20], np.array(look.CLAY) * brightness, atol=3)
+    brightness = shading.AMBIENT_CLAY + (1 - shading.AMBIENT_CLAY) * shading.LIGHT[2]
+    assert np.allclose(picture[15, 20], np.array(shading.CLAY) * brightness, atol=3)
 
 
 def test_a_texture_appears_the_right_way_up(render):

@@ -1,27 +1,17 @@
 """Everything that the pipeline finds about one scan, stage by stage, in metres with Z up."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from .arrays import Bytes, Floats, Mask
-from .body.pose import Pose
-from .placement import Placement
-from .settings import Settings
-from .skeleton import Joints
-from .views.camera import Camera
-
-
-@dataclass(frozen=True)
-class Corrections:
-    """What the artist has put right by hand."""
-
-    pins: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)  # the scan's coordinates
-    swap_arms: bool = False
-    swap_legs: bool = False
-    flip_front: bool = False
-
-
-UNCORRECTED = Corrections()
+from .body_model.pose import Pose
+from .geometry.camera import Camera
+from .model.arrays import Bytes, Floats, Mask
+from .model.corrections import Corrections
+from .model.placement import Placement
+from .model.settings import Settings
+from .model.skeleton import Joints
+from .skinning.proxy_body import ProxyBody, template_proxy
+from .triangulation.cross_sections import Section
 
 
 @dataclass(frozen=True)
@@ -32,7 +22,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Rays:
+class JointRays:
     """One ray for each view and each of PAPER_JOINTS, with left and right repaired."""
 
     origins: Floats  # (views, 15, 3)
@@ -42,23 +32,17 @@ class Rays:
 
 
 @dataclass(frozen=True)
-class Section:
-    """A limb cut through at one joint."""
-
-    cluster: Floats  # (n, 3)
-    centre: Floats  # (3,), of the fitted circle or sphere
-    normal: Floats  # (3,), of the cutting plane
-    radius: float
-    used: bool  # False where the ring is partial or merges with another part
-
-
-@dataclass(frozen=True)
 class Estimate:
     settings: Settings
     corrections: Corrections
     placement: Placement
     views: tuple[View, ...]  # the first four are front, left, back and right
-    rays: Rays
+    rays: JointRays
     sections: Mapping[str, Section]  # by joint name; some joints have none
     joints: Joints
     body: Pose | None = None  # the fitted template; None from the geometric method
+
+    @property
+    def proxy(self) -> ProxyBody | None:
+        """What the skin takes its weights from; without it, the bones alone."""
+        return template_proxy(self.body) if self.body else None

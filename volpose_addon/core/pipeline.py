@@ -5,28 +5,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from .arrays import Bytes, Floats
-from .body.fit import BodyFit, fit_body, fitted_joints, refit_body
-from .body.marks import Marks
+from .body_fit.fit import BodyFit, fit_body, fitted_joints, refit_body
+from .body_fit.landmarks import Landmarks3D
 from .detection.detector import Detector
+from .detection.multiview_detection import ViewDetection
 from .detection.pose_network import shared_pose_network
-from .estimate import UNCORRECTED, Corrections, Estimate, Rays, Section, View
-from .geometric.confidence import refuse_if_doubtful
-from .geometric.consensus import Bundle, Consensus, find_consensus
-from .geometric.corrections import corrected, pinned
-from .geometric.figure import MARKS, stick_figure
-from .geometric.intersection import Intersection
-from .geometric.method import Placed, place_joints
-from .parallel import one_blas_thread
-from .progress import Progress
-from .scan.person import without_gaps
-from .settings import Settings, Stage
-from .skeleton import PARENT, Joints
-from .studio import Studio, set_up
-from .surface import Surface
-from .views.aiming import Aim, all_cameras
-from .views.camera import Camera
-from .views.seeing import Sight
+from .estimate import Estimate, JointRays, View
+from .geometry.camera import Camera
+from .model.arrays import Bytes, Floats
+from .model.corrections import UNCORRECTED, Corrections
+from .model.parallel import one_blas_thread
+from .model.progress import Progress
+from .model.settings import Settings, Stage
+from .model.skeleton import PARENT, Joints
+from .model.surface import Surface
+from .scan.segmentation import drop_nonfinite
+from .triangulation.confidence import refuse_if_doubtful
+from .triangulation.corrections import corrected, pinned
+from .triangulation.cross_sections import Section
+from .triangulation.intersection import Intersection
+from .triangulation.keypoints_to_joints import MARKS, stick_figure
+from .triangulation.normalised_scan import NormalisedScan, normalise
+from .triangulation.pipeline import Placed, place_joints
+from .triangulation.robust_triangulation import Consensus, Rays, find_consensus
+from .views.camera_placement import ViewRig, all_cameras
 
 Renderer = Callable[[Surface, Sequence[Camera]], list[Bytes]]
 DEFAULTS = Settings()
@@ -42,12 +44,12 @@ class Session:
         self._surface, self._render = surface, render
         self._detector = detector or shared_pose_network()
         self._settings = Settings()
-        self._studio: Studio | None = None
-        self._seen: tuple[list[Sight], Consensus] | None = None
+        self._studio: NormalisedScan | None = None
+        self._seen: tuple[list[ViewDetection], Consensus] | None = None
         self._first_fit: tuple[Settings, BodyFit] | None = None
 
     @property
-    def studio(self) -> Studio:
+    def studio(self) -> NormalisedScan:
         """That of the last solve."""
         assert self._studio is not None
         return self._studio
@@ -73,8 +75,8 @@ class Session:
         settings = self._settings
         if self._studio is None:
             progress(0.0, "Finding the person")
-            self._surface = without_gaps(self._surface)
-            self._studio = set_up(self._surface, self._detector, settings)
+            self._surface = drop_nonfinite(self._surface)
+            self._studio = normalise(self._surface, self._detector, settings)
         studio = self._studio
         if self._seen is None:
             progress(0.3, "Looking at the person")
@@ -106,9 +108,9 @@ class Session:
             body,
         )
 
-    def _see(self, studio: Studio) -> tuple[list[Sight], Consensus]:
+    def _see(self, studio: NormalisedScan) -> tuple[list[ViewDetection], Consensus]:
         settings, guess = self._settings, studio.sightings[0].keypoints
-        aim = Aim.at(guess, studio.shell.points)
+        aim = ViewRig.at(guess, studio.shell.points)
         cameras = all_cameras(aim, studio.shell.points, studio.shell.seen_from)[: settings.views]
         rendered = []
         in_blender = settings.renderer == "blender" or (settings.renderer == "auto" and self._surface.faces is not None)
@@ -116,10 +118,10 @@ class Session:
             surface = studio.person_only(self._surface)
             rendered = self._render(surface, [_camera(studio, camera) for camera in cameras[:4]])
         sights = studio.subject.see(self._detector, aim, cameras, rendered)
-        return sights, find_consensus(Bundle.back_project(sights), guess)
+        return sights, find_consensus(Rays.back_project(sights), guess)
 
-    def _fit(self, studio: Studio, found: Placed, corrections: Corrections, pins: dict[str, Floats]) -> BodyFit:
-        settings, seen = self._settings, Marks.seen(found.keypoints, found.positions, found.confidence)
+    def _fit(self, studio: NormalisedScan, found: Placed, corrections: Corrections, pins: dict[str, Floats]) -> BodyFit:
+        settings, seen = self._settings, Landmarks3D.seen(found.keypoints, found.positions, found.confidence)
         if self._first_fit is None:
             self._first_fit = settings, fit_body(studio, seen, settings)
         first_settings, fit = self._first_fit
@@ -128,26 +130,26 @@ class Session:
         return refit_body(fit, studio, seen, settings, corrections, pins)
 
 
-def _camera(studio: Studio, camera: Camera) -> Camera:
+def _camera(studio: NormalisedScan, camera: Camera) -> Camera:
     return replace(camera, position=studio.to_metres(camera.position), pixel=camera.pixel * studio.size)
 
 
-def _views(studio: Studio, sights: list[Sight], consensus: Consensus) -> tuple[View, ...]:
+def _views(studio: NormalisedScan, sights: list[ViewDetection], consensus: Consensus) -> tuple[View, ...]:
     return tuple(
         View(_camera(studio, sight.camera), sight.picture, sight.camera.project(MARKS @ origins)[:, :2])
         for sight, origins in zip(sights, consensus.bundle.origins, strict=True)
     )
 
 
-def _rays(studio: Studio, consensus: Consensus, crossing: Intersection) -> Rays:
+def _rays(studio: NormalisedScan, consensus: Consensus, crossing: Intersection) -> JointRays:
     origins, crossings = (studio.to_metres(MARKS @ points) for points in (consensus.bundle.origins, crossing.points))
-    return Rays(origins, consensus.bundle.directions, crossing.kept @ MARKS.T > 0.99, crossings)
+    return JointRays(origins, consensus.bundle.directions, crossing.kept @ MARKS.T > 0.99, crossings)
 
 
-def _section(studio: Studio, section: Section) -> Section:
+def _section(studio: NormalisedScan, section: Section) -> Section:
     cluster, centre = studio.to_metres(section.cluster), studio.to_metres(section.centre)
     return replace(section, cluster=cluster, centre=centre, radius=section.radius * studio.size)
 
 
-def _joints(studio: Studio, joints: Joints) -> Joints:
+def _joints(studio: NormalisedScan, joints: Joints) -> Joints:
     return replace(joints, positions=studio.to_metres(joints.positions), tails=studio.to_metres(joints.tails))

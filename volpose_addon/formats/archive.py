@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import VolPoseError
+from ..core.model.errors import VolPoseError
 
 FORMAT_VERSION = 1
 # What numpy and zipfile raise for a damaged .npz.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from ..core.errors import VolPoseError
+from ..core.model.errors import VolPoseError
 from .frame_times import (
     FASTEST,
     LARGEST_COUNTER,

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.capture.lens import Lens
-from ..core.capture.rigid import rigid
-from .documents import Table, first_key, numbers, read_document
-from .faults import UnreadableError
+from ..core.geometry.intrinsics import Lens
+from ..core.geometry.transforms import rigid
+from ..core.model.arrays import Floats
+from .config import Table, first_key, numbers, read_document
+from .errors import UnreadableError
 
 SHARED_NAMES = ("intrinsics", "intrinsic", "camera_intrinsic", "camera_array")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ..core.errors import VolPoseError
+from ..core.model.errors import VolPoseError
 
 if sys.platform != "win32":
     import fcntl

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..core.settings import DECLARATIONS, Settings
-from ..reporting import naming
+from ..core.model.errors import naming
+from ..core.model.settings import DECLARATIONS, Settings
 from .atomic import atomic_path
-from .documents import Table, number, read_document, reading, switch, whole_number
-from .faults import UnreadableError
+from .config import Table, number, read_document, reading, switch, whole_number
+from .errors import UnreadableError
 
 FORMAT_VERSION = 1
 

@@ -9,14 +9,13 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ..core.errors import VolPoseError
+from ..core.model.errors import VolPoseError
 from ..formats.output_paths import unwritable
-from ..scene import rigs
-from ..scene.character import links
-from ..scene.state import set_mode
+from ..scene import characters, rigs
+from ..scene.context import set_mode
+from .feedback import failed
 from .scan.solver import solver
-from .scan.solving import Solving
-from .waiting import failed
+from .scan.solving import Solving, skin_rig
 
 EXPORTS = {
     "glb": ("GLB", "The mesh, textures, skeleton and animation, for the web, Godot and most engines"),
@@ -27,7 +26,7 @@ EXPORTS = {
 
 
 def current_character(context: bpy.types.Context) -> bpy.types.Object | None:
-    return links.character_of(rigs.current_rig(context) or context.view_layer.objects.active)
+    return characters.character_of(rigs.current_rig(context) or context.view_layer.objects.active)
 
 
 def character_in_hand(context: bpy.types.Context) -> bpy.types.Object:
@@ -38,25 +37,7 @@ def character_in_hand(context: bpy.types.Context) -> bpy.types.Object:
 
 
 def settings_of(character: bpy.types.Object) -> Any:
-    return (links.linked(character, "rig") or character).volpose.settings
-
-
-def skin_rig(rig: bpy.types.Object) -> bpy.types.Object:
-    """The character of a rig that has just been solved: a new one, or the one that it has, bound again."""
-    import numpy as np
-
-    from ..core.motion import Motion
-    from ..core.skin.guide import body_guide
-    from ..scene.character.building import build_character, rebind
-
-    why, settings = solver.explain(rig), rigs.read_settings(rig.volpose.settings)
-    assert why is not None
-    motion, guide = Motion.still(why.estimate.joints), body_guide(why.estimate.body) if why.estimate.body else None
-    if character := links.character_of(rig):
-        rebind(character, settings, motion, 0, guide)
-        return character
-    name, to_metres = rig.name.removesuffix(" Rig"), np.array(why.estimate.placement.matrix)
-    return build_character(name, rigs.scans_of(rig), motion, 0, guide, settings, to_metres, rig)
+    return (characters.linked(character, "rig") or character).volpose.settings
 
 
 class OnCharacter:
@@ -64,7 +45,7 @@ class OnCharacter:
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return not solver.is_taken and current_character(context) is not None
+        return not solver.is_modal and current_character(context) is not None
 
 
 class VOLPOSE_OT_rebind(OnCharacter, Solving):
@@ -74,31 +55,27 @@ class VOLPOSE_OT_rebind(OnCharacter, Solving):
     bl_label = "Rebind"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return super().execute(context) if self._needs_solving(context) else self._rebind(context, None)
+        return super().execute(context) if self._needs_solving(context) else self._rebind(context)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        return super().invoke(context, event) if self._needs_solving(context) else self._rebind(context, None)
+        return super().invoke(context, event) if self._needs_solving(context) else self._rebind(context)
 
-    def finish(self, context: bpy.types.Context, rig: bpy.types.Object) -> set[str]:
-        return self._rebind(context, rig)
+    def finish(self, rig: bpy.types.Object) -> list[str]:
+        return [f"{skin_rig(rig).name} is bound again"]
 
     def _needs_solving(self, context: bpy.types.Context) -> bool:
         rig = rigs.current_rig(context)
-        return rig is not None and links.has_new_joints(character_in_hand(context))
+        return rig is not None and characters.has_new_joints(character_in_hand(context))
 
-    def _rebind(self, context: bpy.types.Context, rig: bpy.types.Object | None) -> set[str]:
-        from ..scene.character.building import rebind
+    def _rebind(self, context: bpy.types.Context) -> set[str]:
+        from ..scene.builders.character import rebind
 
+        character = character_in_hand(context)
         try:
-            if rig is None:
-                character = character_in_hand(context)
-                rebind(character, rigs.read_settings(settings_of(character)))
-            else:
-                character = skin_rig(rig)
+            rebind(character, rigs.read_settings(settings_of(character)))
         except VolPoseError as error:
             return failed(self, error)
-        self.report({"INFO"}, f"{character.name} is bound again")
-        return {"FINISHED"}
+        return solver.report(self, [f"{character.name} is bound again"])
 
 
 class VOLPOSE_OT_show_joints(OnCharacter, bpy.types.Operator):
@@ -110,7 +87,7 @@ class VOLPOSE_OT_show_joints(OnCharacter, bpy.types.Operator):
     joints: BoolProperty(name="Joints", default=True, options={"SKIP_SAVE"})
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        links.show(character_in_hand(context), self.joints)
+        characters.show(character_in_hand(context), self.joints)
         return {"FINISHED"}
 
 
@@ -121,14 +98,14 @@ class VOLPOSE_OT_rigify(OnCharacter, bpy.types.Operator):
     bl_label = "Add Rigify Controls"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        from ..scene.character.rigify import add_rigify
+        from ..scene.builders.rigify import add_rigify
 
         character = character_in_hand(context)
         try:
             add_rigify(character)
         except VolPoseError as error:
             return failed(self, error)
-        links.show(character)
+        characters.show(character)
         return {"FINISHED"}
 
 
@@ -145,7 +122,7 @@ class VOLPOSE_OT_export(OnCharacter, bpy.types.Operator):
     format: EnumProperty(name="Format", items=[(kind, *texts) for kind, texts in EXPORTS.items()])
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
-        name = bpy.path.clean_name(character_in_hand(context)[links.RECORD]["name"])
+        name = bpy.path.clean_name(character_in_hand(context)[characters.RECORD]["name"])
         self.filepath = str(Path(bpy.data.filepath).with_name(name) if bpy.data.filepath else name) + f".{self.format}"
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
@@ -174,7 +151,7 @@ class VOLPOSE_OT_export(OnCharacter, bpy.types.Operator):
 
 
 def _export(character: bpy.types.Object, path: Path) -> None:
-    from ..scene.character.exporting import export_character
+    from ..export.character import export_character
 
     active = bpy.context.view_layer.objects.active
     mode = active.mode if active else "OBJECT"

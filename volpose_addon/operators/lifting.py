@@ -4,30 +4,29 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import VolPoseError
-from ..scene import rigs
-from ..scene.character import links
-from .errand import OnErrand
+from ..core.model.errors import VolPoseError
+from ..scene import characters, rigs
+from .job import CallOperator, lifting
 from .paths import needed_path
 
 
-class VOLPOSE_OT_lift(OnErrand):
+class VOLPOSE_OT_lift(CallOperator):
     """Find the person's motion in the footage, and add it as a take with a camera that shows the footage"""
 
     bl_idname = "volpose.lift"
     bl_label = "Find Motion"
-    function = "video.lifting.lift_file"
-    panel = "Video"
+    function = "workflows.lift.lift_file"
+    runner = lifting
 
     def arguments(self, context: bpy.types.Context) -> dict[str, Any]:
         from ..core.lifting.keypoints import Person
-        from ..formats.bone_lengths import read_bone_lengths
-        from ..scene.sequence.actions import skeleton_of
+        from ..formats.video.bone_lengths import read_bone_lengths
+        from ..scene.sequence.take_motion import skeleton_of
 
         video = context.scene.volpose_video
         path, person, self._actor = needed_path(video, "footage"), Person(), None
         if video.size_from == "ACTOR":
-            actor = links.character_of(video.actor)
+            actor = characters.character_of(video.actor)
             if actor is None or actor.name not in context.view_layer.objects:
                 raise VolPoseError("Character is empty; choose a character in this scene, or another Size.")
             person, self._actor = Person(skeleton_of(actor)), actor.session_uid
@@ -42,7 +41,7 @@ class VOLPOSE_OT_lift(OnErrand):
         }
 
     def finish(self, context: bpy.types.Context, given: dict[str, Any], value: Any) -> list[str]:
-        from ..scene.video.shots import add_shot, look_through
+        from ..scene.builders.shot import add_shot, look_through
         from ..scene.viewport import show_camera
 
         video, path = context.scene.volpose_video, given["path"]
@@ -60,7 +59,7 @@ class VOLPOSE_OT_lift(OnErrand):
 
 def _camera(context: bpy.types.Context, given: dict[str, Any]) -> object:
     """A file for the worker to read, or what a Blender camera says."""
-    from ..formats.footage import open_footage
+    from ..formats.video.video import open_footage
     from ..scene.video.cameras import viewpoint_of
 
     video, render, path = context.scene.volpose_video, context.scene.render, given["path"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import bpy
 
-from ..core.errors import VolPoseError
+from ..core.model.errors import VolPoseError
 
 
 def chosen_path(group: bpy.types.PropertyGroup, name: str) -> Path | None:

@@ -2,9 +2,10 @@
 
 import bpy
 
+from ..operators.job import capturing
 from ..scene.capture.properties import preferences
 from ..scene.capture.rig import volume_box
-from .widgets import Tab, errand, fields, tall
+from .widgets import Tab, fields, job_report, tall
 
 
 def _fields(layout: bpy.types.UILayout, context: bpy.types.Context, *names: str) -> None:
@@ -17,7 +18,7 @@ class VOLPOSE_PT_capture(Tab, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
-        errand(layout, context, self.bl_label)
+        job_report(layout, context, capturing)
         _fields(layout, context, "rig")
         layout.prop(context.scene.volpose_capture, "overwrite")
         layout.operator("volpose.separate_people", icon="COMMUNITY")

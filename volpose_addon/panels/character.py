@@ -6,7 +6,7 @@ import bpy
 
 from ..operators.character import EXPORTS, character_in_hand, current_character, settings_of
 from ..operators.scan.solver import solver
-from ..scene.character import links
+from ..scene import characters
 from .widgets import Tab, fields, paragraph, tall
 
 
@@ -27,13 +27,13 @@ class VOLPOSE_PT_character(Tab, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, character = self.layout, character_in_hand(context)
-        layout.enabled, stored = not solver.is_taken, settings_of(character)
-        for note in links.notes_of(character):
+        layout.enabled, stored = not solver.is_modal, settings_of(character)
+        for note in characters.notes_of(character):
             paragraph(layout, context, note, "INFO")
-        skin_settings(layout, stored, not all(skin.data.polygons for skin in links.skins_of(character)))
+        skin_settings(layout, stored, not all(skin.data.polygons for skin in characters.skins_of(character)))
         column = layout.column(align=True)
-        column.operator("volpose.rebind", icon="MOD_ARMATURE", depress=links.is_behind(character, stored))
-        if not links.linked(character, "controls"):
+        column.operator("volpose.rebind", icon="MOD_ARMATURE", depress=characters.is_behind(character, stored))
+        if not characters.linked(character, "controls"):
             column.operator("volpose.rigify", icon="POSE_HLT")
         layout.label(text="Export", icon="EXPORT")
         row = tall(layout)

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
+from ..core.model.skeleton import FINGER_JOINTS
 from ..operators.scan.solver import solver
 from ..scene import rigs
 from ..scene.versions import dot_shader_name
@@ -27,22 +28,22 @@ def _draw() -> None:
     if rig is None or not rig.visible_get() or not context.space_data.overlay.show_overlays:
         return
     if (why := solver.explain(rig)) and (shown.show_rays or shown.show_sections):
-        from . import evidence
+        from . import debug_geometry
 
         joints = (shown.only_selected and rigs.selected_joints(rig)) or why.estimate.joints.names
         to_world = rig.matrix_world @ why.to_local
         for good, ray_colour, section_colour in ((False, REJECTED, UNUSED), (True, KEPT, USED)):
             if shown.show_rays:
-                _lines(evidence.rays(why.estimate, joints, good), to_world, ray_colour, 1.2)
+                _lines(debug_geometry.rays(why.estimate, joints, good), to_world, ray_colour, 1.2)
             if shown.show_sections:
-                _dots(evidence.clusters(why.estimate, joints, good), to_world, section_colour, 2)
-                _lines(evidence.circles(why.estimate, joints, good), to_world, CIRCLE if good else UNUSED, 2.5)
+                _dots(debug_geometry.clusters(why.estimate, joints, good), to_world, section_colour, 2)
+                _lines(debug_geometry.circles(why.estimate, joints, good), to_world, CIRCLE if good else UNUSED, 2.5)
     if shown.show_marks:
         bones = rigs.joint_bones(rig)
         for marked, colour in ((rigs.doubtful_joints(rig), DOUBTFUL), (rigs.pins_of(rig), PINNED)):
             for joint in marked:
                 head = rigs.head_of(bones[joint]) if rig.mode == "EDIT" else rig.pose.bones[bones[joint].name].head
-                _dots([head], rig.matrix_world, colour, 4 if joint[-1].isdigit() else 12)
+                _dots([head], rig.matrix_world, colour, 4 if joint in FINGER_JOINTS else 12)
 
 
 def _dots(points: Any, matrix: Matrix, colour: Sequence[float], size: float) -> None:

@@ -2,10 +2,9 @@
 
 import bpy
 
+from ..core.model.messages import joint_label
 from ..operators.scan.solver import solver
-from ..reporting import joint_label
-from ..scene import rigs
-from ..scene.character import links
+from ..scene import characters, rigs
 from . import thumbnails
 from .widgets import Tab, paragraph
 
@@ -24,7 +23,7 @@ class VOLPOSE_PT_correct(OfRig, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, rig = self.layout, rigs.rig_in_hand(context)
         done, editing = rigs.corrections_of(rig), rig.mode == "EDIT"
-        if links.character_of(rig) and not editing:
+        if characters.character_of(rig) and not editing:
             text = "Show Character" if rig.visible_get() else "Show Scan and Joints"
             layout.operator("volpose.show_joints", text=text, icon="HIDE_OFF").joints = not rig.visible_get()
         column = layout.column(align=True)
@@ -60,7 +59,7 @@ class VOLPOSE_PT_inspect(OfRig, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, rig, shown = self.layout, rigs.rig_in_hand(context), context.scene.volpose
-        if links.character_of(rig) and not rig.visible_get():
+        if characters.character_of(rig) and not rig.visible_get():
             layout.operator("volpose.show_joints", icon="HIDE_OFF")
         layout.prop(shown, "show_marks")
         why = solver.explain(rig)

@@ -4,12 +4,12 @@ import json
 
 import bpy
 
-from ..operators.sequence.tracker import tracking
+from ..core.model.messages import joint_label
+from ..operators.job import tracking
 from ..operators.sequence.tracking import may_move, trackable
-from ..reporting import joint_label
-from ..scene.character import links
-from ..scene.sequence import playback, takes
-from ..scene.timeline import rate_label
+from ..scene import characters
+from ..scene.sequence import captures, takes
+from ..scene.units import rate_label
 from .scan import MOST_PINS_LISTED
 from .widgets import Tab, alert, fields, frame_range, optional_range, paragraph, progress_bar, tall
 
@@ -24,21 +24,18 @@ class VOLPOSE_PT_sequence(Tab, bpy.types.Panel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        character = links.character_of(context.view_layer.objects.active)
+        character = characters.character_of(context.view_layer.objects.active)
         return bool(tracking.job or (character and takes.takes_of(character)) or any(map(may_move, trackable(context))))
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, take, scans = self.layout, takes.current_take(context), trackable(context)
-        for capture in filter(playback.is_capture, scans or (takes.scans_of(take) if take else ())):
+        for capture in filter(captures.is_capture, scans or (takes.scans_of(take) if take else ())):
             self._draw_capture(context, capture, said=_fault(take, context))
-        if tracking.job and tracking.worker:
-            text = "Stopping" if tracking.is_stopping else ""
-            progress_bar(layout, tracking.worker.progress, "volpose.stop_tracking", text)
-        elif scans:
-            self._draw_track(context, is_capture=playback.is_capture(scans[0]), is_tracked=take is not None)
+        if not progress_bar(layout, tracking) and scans:
+            self._draw_track(context, is_capture=captures.is_capture(scans[0]), is_tracked=take is not None)
         if tracking.failure:
             alert(layout, context, tracking.failure)
-        character = take.volpose_take.character if take else links.character_of(context.view_layer.objects.active)
+        character = take.volpose_take.character if take else characters.character_of(context.view_layer.objects.active)
         column = layout.column(align=True)
         for other in takes.takes_of(character) if character else ():
             button = column.operator("volpose.play_take", text=other.name, icon="ACTION", depress=other == take)
@@ -47,20 +44,20 @@ class VOLPOSE_PT_sequence(Tab, bpy.types.Panel):
             self._draw_take(context, take)
 
     def _draw_capture(self, context: bpy.types.Context, capture: bpy.types.Object, said: str) -> None:
-        reel = playback.reel_of(capture)
-        if reel.source:
-            numbers = reel.source.numbers
+        cache = captures.cache_of(capture)
+        if cache.source:
+            numbers = cache.source.numbers
             self.layout.label(text=f"{capture.name}: frames {numbers[0]} to {numbers[-1]}", icon="SEQUENCE")
-            for line in (rate_label(context.scene, reel.source), *reel.source.notes):
+            for line in (rate_label(context.scene, cache.source), *cache.source.notes):
                 paragraph(self.layout, context, line)
-        if reel.fault not in ("", said):
-            alert(self.layout, context, reel.fault)
-        if reel.source is None:
+        if cache.fault not in ("", said):
+            alert(self.layout, context, cache.fault)
+        if cache.source is None:
             self.layout.prop(capture.volpose_stream, "path")
 
     def _draw_track(self, context: bpy.types.Context, is_capture: bool, is_tracked: bool) -> None:
         layout, wanted = self.layout, context.scene.volpose_tracking
-        if any(map(links.is_character, context.view_layer.objects)) or wanted.actor:
+        if any(map(characters.is_character, context.view_layer.objects)) or wanted.actor:
             fields(layout, wanted, "actor")
         optional_range(layout, wanted)
         row = tall(layout) if is_capture and not is_tracked else layout

@@ -2,10 +2,10 @@
 
 import bpy
 
-from ..core.settings import DECLARATIONS, Stage
+from ..core.model.messages import placement_label
+from ..core.model.settings import DECLARATIONS, Stage
 from ..operators.character import current_character
 from ..operators.scan.solver import solver
-from ..reporting import placement_label
 from ..scene import rigs
 from .character import skin_settings
 from .widgets import Tab, fields
@@ -13,7 +13,7 @@ from .widgets import Tab, fields
 
 def _settings(layout: bpy.types.UILayout, context: bpy.types.Context, stage: Stage) -> None:
     column = layout.column()
-    column.enabled = not solver.is_taken
+    column.enabled = not solver.is_modal
     stored = rigs.current_settings(context)
     for name, declared in DECLARATIONS.items():
         if declared.stage != stage:

@@ -13,7 +13,7 @@ _cache: dict[str, Any] = {}
 
 def icons(views: "Sequence[View]") -> list[int]:
     if _cache.get("views") is not views:
-        from ..preview import view_picture
+        from ..export.preview import view_picture
         from ..scene.attributes import opaque_floats
 
         previews = _cache["previews"] = _cache["previews"] if _cache else bpy.utils.previews.new()

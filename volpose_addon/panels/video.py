@@ -2,7 +2,8 @@
 
 import bpy
 
-from .widgets import Tab, errand, fields, optional_range, tall
+from ..operators.job import lifting
+from .widgets import Tab, fields, job_report, optional_range, tall
 
 _SIZE_FIELDS = {"HEIGHT": ("height",), "ACTOR": ("actor",), "BONES": ("bones_file",), "GROUND": ()}
 
@@ -22,4 +23,4 @@ class VOLPOSE_PT_video(Tab, bpy.types.Panel):
         optional_range(layout, video)
         layout.prop(video, "fit_scene")
         tall(layout).operator("volpose.lift", icon="OUTLINER_OB_ARMATURE")
-        errand(layout, context, self.bl_label)
+        job_report(layout, context, lifting)

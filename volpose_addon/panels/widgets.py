@@ -1,14 +1,10 @@
 """What several panels draw alike."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
 import bpy
 
-from ..operators.errand import status
-
-if TYPE_CHECKING:
-    from ..worker.messages import Progress
+from ..operators.job import Runner
 
 LETTER_WIDTH = 6.2  # pixels, at a scale of 1
 TALL = 1.8  # times the usual height, for the button that is the next step
@@ -41,11 +37,14 @@ def tall(layout: bpy.types.UILayout) -> bpy.types.UILayout:
     return row
 
 
-def progress_bar(layout: bpy.types.UILayout, progress: "Progress", stop: str, text: str = "") -> None:
-    """`stop` is the operator behind its cross."""
-    row = tall(layout)
-    row.progress(factor=progress.share, text=text or progress.text)
-    row.operator(stop, text="", icon="X")
+def progress_bar(layout: bpy.types.UILayout, runner: Runner) -> bool:
+    """Whether there is a job to show."""
+    if runner.job is None or runner.worker is None:
+        return False
+    row, status = tall(layout), runner.worker.status
+    row.progress(factor=status.share, text="Stopping" if runner.is_stopping else status.text)
+    row.operator("volpose.stop", text="", icon="X").job = runner.name
+    return True
 
 
 def fields(layout: bpy.types.UILayout, group: bpy.types.PropertyGroup, *names: str) -> None:
@@ -69,15 +68,11 @@ def optional_range(layout: bpy.types.UILayout, group: bpy.types.PropertyGroup) -
         frame_range(layout, group)
 
 
-def errand(layout: bpy.types.UILayout, context: bpy.types.Context, panel: str) -> None:
-    """The progress or the report of the errand that a panel started."""
-    if status.panel != panel:
-        return
-    if status.worker:
-        progress_bar(layout, status.worker.progress, "volpose.stop_errand")
-    elif status.has_failed:
-        alert(layout, context, " ".join(status.lines))
-    elif status.lines:
+def job_report(layout: bpy.types.UILayout, context: bpy.types.Context, runner: Runner) -> None:
+    """A job's progress, or what became of the last one."""
+    if not progress_bar(layout, runner) and runner.failure:
+        alert(layout, context, runner.failure)
+    elif runner.lines:
         box = layout.box().column(align=True)
-        for line in status.lines:
+        for line in runner.lines:
             paragraph(box, context, line)

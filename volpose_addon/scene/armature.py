@@ -7,10 +7,10 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ..core.estimate import Estimate
+from ..core.geometry.transforms import moved
 from . import rigs
-from .reading import moved
+from .context import editing
 from .rigs import MOVED, RECORD
-from .state import editing
 
 SHORTEST_BONE = 0.002  # metres; Blender deletes a bone of no length
 ROLLED = 0.002  # radians
@@ -36,7 +36,7 @@ def update_rig(rig: bpy.types.Object, estimate: Estimate) -> None:
     """Move the bones to the estimate. Pins stay, as do the artist's own bones, names, tails, rolls and parents."""
     joints = estimate.joints
     to_local = np.linalg.inv(estimate.placement.matrix @ np.array(rig.matrix_world))
-    heads, tails = (moved(points, to_local).copy() for points in (joints.positions, joints.tails))
+    heads, tails = (moved(to_local, points).copy() for points in (joints.positions, joints.tails))
     for joint, pin in estimate.corrections.pins.items():
         if joint in joints.names:
             index, exact = joints.names.index(joint), rig.matrix_world.inverted_safe() @ Vector(pin)

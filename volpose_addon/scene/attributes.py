@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..core.arrays import Bytes, Floats
+from ..core.model.arrays import Bytes, Floats
 
 _FIELD = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector", "FLOAT": "value", "INT": "value", "BYTE_COLOR": "color_srgb"}
 

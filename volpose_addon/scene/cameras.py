@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.estimate import View
-from ..core.views.camera import Camera
+from ..core.geometry.camera import Camera
 from .rigs import VIEW_NAMES
 
 DEPTH = 50.0  # metres that a camera sees

@@ -6,9 +6,9 @@ from pathlib import Path, PureWindowsPath
 
 import bpy
 
-from ..core.errors import VolPoseError
-from ..formats.faults import UnreadableError
-from ..formats.textures import check_texture_size, find_texture
+from ..core.model.errors import VolPoseError
+from ..formats.errors import UnreadableError
+from ..formats.scans.textures import check_texture_size, find_texture
 
 
 def file_of(image: bpy.types.Image) -> Path:

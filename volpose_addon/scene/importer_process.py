@@ -6,9 +6,9 @@ from typing import Any
 
 import bpy
 
-from ..core.errors import VolPoseError
+from ..core.model.errors import VolPoseError
 from ..worker.client import Worker, WorkerLostError, is_worker
-from ..worker.errands import Call
+from ..worker.protocol import Call
 
 _turn = threading.Lock()  # a render changes frames on a thread of its own
 _idle: list[Worker] = []
@@ -20,7 +20,7 @@ def call_in_other_blender(function: str, path: Path) -> Any:
         worker = _idle.pop() if _idle and _idle[-1].is_alive else Worker(blender=bpy.app.binary_path, quiet=True)
         try:
             worker.request(Call(f"scene.trial_import.{function}", {"path": path.absolute()}))
-            return worker.wait().value
+            return worker.wait()
         except WorkerLostError as error:
             raise VolPoseError("Blender's importer crashes on this file; it is damaged, so export it again.") from error
         except KeyboardInterrupt:

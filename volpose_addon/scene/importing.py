@@ -8,23 +8,24 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.arrays import Floats
-from ..core.errors import VolPoseError
-from ..core.placement import METRES_PER_UNIT, Placement, find_placement
-from ..core.scan.person import without_gaps
-from ..core.settings import Settings
-from ..core.surface import Surface
-from ..formats.obj import missing_libraries, read_obj, suits_blender
-from ..formats.ply_writing import stated_in
-from ..formats.scans import read_scan
-from ..inputs import BLENDER_SUFFIXES, Convention, check_input, with_convention
-from ..reporting import naming
+from ..core.geometry.transforms import moved
+from ..core.model.arrays import Floats
+from ..core.model.errors import VolPoseError, naming
+from ..core.model.placement import METRES_PER_UNIT, Placement, find_placement
+from ..core.model.settings import Settings
+from ..core.model.surface import Surface
+from ..core.scan.segmentation import drop_nonfinite
+from ..formats.inputs import BLENDER_SUFFIXES, Convention, check_input, with_convention
+from ..formats.scans.obj import missing_libraries, read_obj, suits_blender
+from ..formats.scans.ply_writing import stated_in
+from ..formats.scans.readers import read_scan
 from . import images
+from .context import set_mode
 from .importer_process import rehearse
+from .mesh_extraction import read_surface, world_points
 from .objects import MISSING, add_scan, show_cloud
-from .reading import moved, read_surface, world_points
 from .rigs import has_geometry, roots
-from .state import set_mode
+from .units import units_per_metre
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,11 @@ class Imported:
     def surface(self) -> Surface:
         """In the file's coordinates."""
         surface = read_surface(self.scans)
-        return replace(surface, points=moved(surface.points, self.to_file))
+        return replace(surface, points=moved(self.to_file, surface.points, precise=True))
 
-    def place(self, placement: Placement, units_per_metre: float = 1.0) -> None:
+    def place(self, placement: Placement, scale: float = 1.0) -> None:
         """Stand the objects upright, once."""
-        transform(self.objects, Matrix.Scale(units_per_metre, 4) @ Matrix(placement.matrix @ self.to_file))
+        transform(self.objects, Matrix.Scale(scale, 4) @ Matrix(placement.matrix @ self.to_file))
 
 
 def import_with_blender(path: Path) -> Imported:
@@ -88,7 +89,7 @@ def _obj(path: str) -> tuple[Floats, Convention]:
     if suits_blender(Path(path)):
         bpy.ops.wm.obj_import(filepath=path, forward_axis="Y", up_axis="Z")
     else:
-        surface = without_gaps(read_scan(Path(path), read_obj))
+        surface = drop_nonfinite(read_scan(Path(path), read_obj))
         to_file[:3, 3] = np.median(surface.points, axis=0)
         add_scan(Path(path).stem, replace(surface, points=surface.points - to_file[:3, 3]))
     return to_file, Convention()
@@ -135,29 +136,28 @@ def transform(objects: Sequence[bpy.types.Object], matrix: Matrix) -> None:
     bpy.context.view_layer.update()
 
 
-def add_upright(name: str, surface: Surface, placement: Placement, units_per_metre: float = 1.0) -> bpy.types.Object:
+def add_upright(name: str, surface: Surface, placement: Placement, scale: float = 1.0) -> bpy.types.Object:
     """The points are moved before Blender rounds them to single precision."""
-    surface = without_gaps(surface)
-    return add_scan(name, replace(surface, points=placement.to_metres(surface.points) * units_per_metre))
+    surface = drop_nonfinite(surface)
+    return add_scan(name, replace(surface, points=placement.to_metres(surface.points) * scale))
 
 
 def import_upright(path: Path, settings: Settings) -> tuple[list[bpy.types.Object], Placement]:
     """A file's scans in the scene, upright and at their true size, and how the file had them."""
     check_input(path)
     set_mode("OBJECT")
-    units = bpy.context.scene.unit_settings
-    units_per_metre = 1.0 if units.system == "NONE" else 1 / units.scale_length
+    scale = units_per_metre(bpy.context.scene)
     if path.suffix.lower() not in BLENDER_SUFFIXES:
         surface = read_scan(path)
         with naming(path.name):
-            points = without_gaps(surface).points
+            points = drop_nonfinite(surface).points
             settings = with_convention(settings, points, stated_in(path)[1])
             placement = find_placement(points, settings.unit, settings.up)
-            return [add_upright(path.stem, surface, placement, units_per_metre)], placement
+            return [add_upright(path.stem, surface, placement, scale)], placement
     with naming(path.name):
         imported = import_with_blender(path)
-        points = without_gaps(Surface(moved(world_points(imported.scans), imported.to_file))).points
+        points = drop_nonfinite(Surface(moved(imported.to_file, world_points(imported.scans), precise=True))).points
     settings = with_convention(settings, points, imported.convention)
     placement = find_placement(points, settings.unit, settings.up)
-    imported.place(placement, units_per_metre)
+    imported.place(placement, scale)
     return imported.scans, placement

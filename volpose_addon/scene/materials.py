@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.arrays import Bytes, Floats
+from ..core.model.arrays import Bytes, Floats
 from .attributes import linear_to_srgb, to_bytes
+from .context import temporary_data
 from .images import check_size, file_name
-from .state import temporary_data
 from .versions import shader_tree
 
 TEXTURE_SIDE = 1024  # pixels; a whole person is seen at a quarter of this

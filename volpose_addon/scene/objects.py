@@ -5,8 +5,8 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
-from ..core.arrays import Bytes
-from ..core.surface import Surface
+from ..core.model.arrays import Bytes
+from ..core.model.surface import Surface
 from . import attributes
 from .nodes import add_node
 from .rigs import DOTS_MODIFIER
@@ -101,8 +101,7 @@ def lighten_dots(cloud: bpy.types.Object) -> None:
 
 def show_cloud(cloud: bpy.types.Object) -> None:
     """Make a mesh of vertices alone visible, in its own colours."""
-    from ..core.scan.cloud import sample
-    from ..core.views.projection import point_spacing
+    from ..core.geometry.point_cloud import point_spacing, sample
 
     mesh = cloud.data
     points = attributes.positions(mesh)

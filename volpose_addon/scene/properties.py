@@ -19,9 +19,9 @@ from bpy.props import (
     StringProperty,
 )
 
-from ..core.settings import DECLARATIONS, Declaration, Settings
+from ..core.model.settings import DECLARATIONS, Declaration, Settings
 from ..formats.frame_files import LAST_FRAME
-from .character.links import character_of
+from .characters import character_of
 from .rigs import is_rig
 
 # Each is called with a rig whose settings have changed.

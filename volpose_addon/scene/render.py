@@ -8,16 +8,16 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..core.arrays import Bytes
-from ..core.errors import VolPoseError
-from ..core.surface import Surface
-from ..core.views import look
-from ..core.views.camera import Camera
+from ..core.geometry.camera import Camera
+from ..core.model.arrays import Bytes
+from ..core.model.errors import VolPoseError
+from ..core.model.surface import Surface
+from ..core.views import shading
 from . import attributes
 from .cameras import camera_object
+from .context import temporary_data
 from .nodes import add_node
 from .objects import Shading, add_dots, surface_object
-from .state import temporary_data
 
 NORMAL = "surface_normal"
 GAMMA = 2.2  # near enough to sRGB's curve to carry a factor across it
@@ -75,9 +75,8 @@ def _scene() -> bpy.types.Scene:
 def _cloud(surface: Surface, pixel: float, shading: Shading) -> bpy.types.Object:
     from scipy.spatial import KDTree
 
-    from ..core.scan.cloud import sample, thin
-    from ..core.scan.shell import unsigned_normals
-    from ..core.views.projection import point_spacing
+    from ..core.geometry.point_cloud import point_spacing, sample, thin
+    from ..core.scan.outer_surface import unsigned_normals
 
     middle = np.median(surface.points[:: len(surface.points) // 1000 + 1], axis=0)
     cloud = thin(sample(surface, MOST_POINTS, middle), pixel)
@@ -108,10 +107,10 @@ def _shade(
         source = add_node(tree, "ShaderNodeNewGeometry").outputs["True Normal"]
     spaces = {"convert_from": "WORLD", "convert_to": "CAMERA"}
     normal = add_node(tree, "ShaderNodeVectorTransform", {0: source}, **spaces).outputs[0]
-    lit = math("MAXIMUM", math("MULTIPLY", along(*look.LIGHT), math("SIGN", along(0, 0, 1))), 0)
-    ambient = look.AMBIENT_CLAY if clay else look.AMBIENT_COLOURED
+    lit = math("MAXIMUM", math("MULTIPLY", along(*shading.LIGHT), math("SIGN", along(0, 0, 1))), 0)
+    ambient = shading.AMBIENT_CLAY if clay else shading.AMBIENT_COLOURED
     strength = math("POWER", math("MULTIPLY_ADD", lit, 1 - ambient, ambient), GAMMA)
-    plain = (*(np.array(look.CLAY) / 255) ** GAMMA, 1)
+    plain = (*(np.array(shading.CLAY) / 255) ** GAMMA, 1)
     return add_node(tree, "ShaderNodeEmission", {"Color": colour or plain, "Strength": strength}).outputs[0]
 
 
@@ -123,4 +122,4 @@ def _picture(scene: bpy.types.Scene, lens: bpy.types.Object, camera: Camera, pat
     bpy.ops.render.render(write_still=True, scene=scene.name)
     pixels = np.fromfile(path, np.uint8, 4 * camera.width * camera.height, offset=_TARGA_HEADER)
     pixels = pixels.reshape(camera.height, camera.width, 4)[::-1]
-    return np.where(pixels[..., 3:] > 127, pixels[..., 2::-1], np.array(look.BACKGROUND, np.uint8))
+    return np.where(pixels[..., 3:] > 127, pixels[..., 2::-1], np.array(shading.BACKGROUND, np.uint8))

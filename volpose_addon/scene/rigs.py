@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 import bpy
 from mathutils import Vector
 
-from ..core.errors import VolPoseError
-from ..core.settings import DECLARATIONS, Settings
-from .character.links import character_of, head_of, linked
+from ..core.model.errors import VolPoseError
+from ..core.model.settings import DECLARATIONS, Settings
+from .characters import character_of, head_of, linked
 from .versions import is_bone_selected
 
 FORMAT_VERSION = 1

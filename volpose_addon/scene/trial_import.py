@@ -5,15 +5,14 @@ from pathlib import Path
 
 import bpy
 
-from ..core.errors import VolPoseError
-from ..core.surface import Surface
-from ..inputs import CACHE_SUFFIXES
-from ..reporting import naming
+from ..core.model.errors import VolPoseError, naming
+from ..core.model.surface import Surface
+from ..formats.inputs import CACHE_SUFFIXES
 from ..worker.client import is_worker
+from .context import temporary_data
 from .importer_process import call_in_other_blender
 from .importing import import_with_blender
-from .reading import fingerprint
-from .state import temporary_data
+from .mesh_extraction import fingerprint
 
 
 def read_with_blender(path: Path) -> Surface:
@@ -32,7 +31,7 @@ def read_frame(path: Path, progress: object = None) -> Surface:
 
 def try_file(path: Path, progress: object = None) -> None:
     """A cache is read anew on each frame, so all of them are tried."""
-    from .sequence.frames import import_cache
+    from .animated_objects import import_cache
 
     if path.suffix.lower() == ".blend":
         with suppress(RuntimeError):  # the real attempt reports it

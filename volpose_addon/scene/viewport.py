@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import bpy
 from mathutils import Euler, Vector
 
-from .state import select_only
+from .context import select_only
 
 DISTANCE = 1.45  # of the scan's diagonal, at the default lens
 PITCH = math.radians(85)

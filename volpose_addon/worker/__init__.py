@@ -1,1 +1,1 @@
-"""A second process that runs the pipeline, so that Blender stays responsive."""
+"""Second processes, and what is said to them. They keep Blender responsive, and take the crashes."""

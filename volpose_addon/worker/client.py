@@ -1,4 +1,4 @@
-"""Blender's side of the worker. It uses no threads, which Blender does not support."""
+"""The one way to start a process, and to talk to it. It uses no threads, which Blender does not support."""
 
 import multiprocessing
 import os
@@ -6,21 +6,22 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 from ..core.detection.cpp_runtime import INSTALL
-from ..core.errors import VolPoseError
-from .messages import Failed, Progress, Read, Render, Request
+from ..core.model.errors import VolPoseError
+from ..core.model.progress import Progress, no_progress
+from .protocol import Answer, Failed, Question, Request, Status
 
-if TYPE_CHECKING:
-    from ..core.surface import Surface
-
+Services = Mapping[str, Callable[..., object]]
 SLICE = 0.05  # seconds for which Blender serves the worker before it goes back to the artist
 _LOST = "The solver stopped, perhaps for lack of memory; try again, or decimate the scan."
+_BLENDER_OPTIONS = ("-b", "--factory-startup", "--python-use-system-env", "--python-exit-code", "1", "--python")
+_ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 _FLAG = "VOLPOSE_WORKER"
 _DLL_NOT_FOUND = 0xC0000135  # Windows' exit status for a program that could not start
 
@@ -34,27 +35,33 @@ def is_worker() -> bool:
 
 
 class Worker:
-    """One process, for one request at a time. It ends when its pipe closes, even if Blender crashes."""
+    """One process, for one request at a time. It ends when its pipe closes, even if this one crashes.
 
-    def __init__(self, python: str | None = None, *, blender: str = "", quiet: bool = False) -> None:
-        """`python` is another Python's program, which then has only its own packages. `blender` is Blender's."""
+    `python` is another Python's program, which then has only its own packages, and `blender` is Blender's.
+    """
+
+    def __init__(
+        self,
+        python: str | None = None,
+        *,
+        blender: str = "",
+        quiet: bool = False,
+        one_core: bool = False,
+        folder: Path | None = None,
+    ) -> None:
         survive_closed_pipes()
-        python = python and _find_python(python)
-        self._read: Callable[[int], Surface] | None = None
-        self._pipe, theirs = multiprocessing.Pipe()
-        self.progress = Progress(0.0, "Starting")
-        script, package = Path(__file__).with_name("start.py"), __name__.rsplit(".", 2)[0]
-        self._python = python
+        self._python = python = python and _find_python(python)
+        self._services: Services = {}
+        self.pipe, theirs = multiprocessing.Pipe()
+        self.status = Status(0.0, "Starting")
+        script, package = str(Path(__file__).with_name("start.py")), __name__.rsplit(".", 2)[0]
+        program = [blender, *_BLENDER_OPTIONS, script, "--"] if blender else [python or sys.executable, script]
+        options: dict[str, Any] = dict.fromkeys(["stdin", *["stdout", "stderr"] * quiet], subprocess.DEVNULL)
+        options["env"] = _environment(not python) | (_ONE_CORE if one_core else {})
         with theirs:
-            command = [python or sys.executable, str(script), package, str(theirs.fileno())]
-            if blender:
-                options = ["-b", "--factory-startup", "--python-use-system-env", "--python-exit-code", "1", "--python"]
-                command = [blender, *options, command[1], "--", *command[2:]]
-            streams: dict[str, Any] = dict.fromkeys(["stdin", *["stdout", "stderr"] * quiet], subprocess.DEVNULL)
             try:
-                self.process = subprocess.Popen(
-                    command, env=_environment(not python), **(streams | _inheriting(theirs.fileno()))
-                )
+                command = [*program, package, str(theirs.fileno())]
+                self.process = subprocess.Popen(command, cwd=folder, **options, **_inheriting(theirs.fileno()))
             except OSError as error:
                 raise VolPoseError(f"{command[0]} cannot be run ({error.strerror}); install it again.") from error
 
@@ -62,30 +69,29 @@ class Worker:
     def is_alive(self) -> bool:
         return self.process.poll() is None
 
-    def request(self, request: Request, read: "Callable[[int], Surface] | None" = None) -> None:
-        """`read` gives the frames that only Blender can read."""
-        self.progress, self._read = Progress(0.0, "Starting"), read
+    def request(self, request: Request, services: Services | None = None) -> None:
+        self.status, self._services = Status(0.0, "Starting"), services or {}
         self._send(request)
 
-    def poll(self, patience: float = 0.0) -> Any:
-        """The answer, or None until it has come. Whatever the worker asks for meanwhile is read or rendered."""
+    def poll(self, patience: float = 0.0) -> Answer | None:
+        """None until the answer has come. Whatever the worker asks for meanwhile is served."""
         until = monotonic() + max(SLICE, patience)
         while monotonic() < until and (message := self._receive(patience)) is not None:
-            if isinstance(message, Progress):
-                self.progress = message
-            elif isinstance(message, Read | Render):
+            if isinstance(message, Status):
+                self.status = message
+            elif isinstance(message, Question):
                 self._send(self._reply(message))
             elif isinstance(message, Failed):
                 raise VolPoseError(message.reason)
             else:
-                return message
+                return cast(Answer, message)
         return None
 
-    def wait(self, progress: Callable[[float, str], None] = lambda share, text: None) -> Any:
-        """The answer, however long it takes."""
+    def wait(self, progress: Progress = no_progress) -> Any:
+        """The answer's value, however long it takes."""
         while (answer := self.poll(SLICE)) is None:
-            progress(self.progress.share, self.progress.text)
-        return answer
+            progress(self.status.share, self.status.text)
+        return answer.value
 
     def interrupt(self) -> None:
         """Unlike `stop`, this lets the request close its files and hand over what is done."""
@@ -93,18 +99,15 @@ class Worker:
             self._send(None)
 
     def stop(self) -> None:
-        self._pipe.close()
+        self.pipe.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(SLICE)
         self.process.kill()
         self.process.wait()
 
-    def _reply(self, question: Read | Render) -> object:
+    def _reply(self, question: Question) -> object:
         try:
-            if isinstance(question, Render):
-                from ..scene.render import render_surface
-
-                return render_surface(question.surface, question.cameras)
-            assert self._read is not None
-            return self._read(question.number)
+            return self._services[question.service](*question.arguments)
         except VolPoseError as fault:
             return Failed(str(fault))
         except BaseException:
@@ -113,19 +116,17 @@ class Worker:
 
     def _send(self, message: object) -> None:
         try:
-            self._pipe.send(message)
+            self.pipe.send(message)
         except OSError as error:
             raise self._lost() from error
 
     def _receive(self, patience: float) -> Any:
         try:
-            return self._pipe.recv() if self._pipe.poll(patience) else None
+            return self.pipe.recv() if self.pipe.poll(patience) else None
         except (EOFError, OSError) as error:
             raise self._lost() from error
 
     def _lost(self) -> VolPoseError:
-        with suppress(subprocess.TimeoutExpired):  # its pipe closes just before its exit status is known
-            self.process.wait(SLICE)
         self.stop()
         if self.process.returncode == _DLL_NOT_FOUND:
             return VolPoseError(INSTALL)

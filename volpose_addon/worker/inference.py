@@ -8,10 +8,10 @@ from threading import Semaphore
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..core.arrays import Floats
     from ..core.detection.network import Network
+    from ..core.model.arrays import Floats
     from .client import Worker
-    from .link import Link
+    from .protocol import Link
 
 # One process for each thread that calls, but a single one for a job that has been given a single core.
 _turns = Semaphore(1 if os.environ.get("OMP_NUM_THREADS") == "1" else os.cpu_count() or 1)

@@ -8,16 +8,15 @@ import multiprocessing.connection
 import os
 import pickle
 import signal
+import sys
 import threading
 import traceback
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
 
-from ..core.errors import VolPoseError
-from ..reporting import unexpected
-from .link import Link
-from .messages import Failed, Request
+from ..core.model.errors import VolPoseError, unexpected
+from .protocol import Answer, Failed, Link, Request
 
 
 def serve(handle: int) -> None:
@@ -34,7 +33,9 @@ def serve(handle: int) -> None:
         if request is None:  # a call to stop that came too late
             continue
         try:
-            pipe.send(request.answer(Link(pipe.send, inbox)))
+            pipe.send(Answer(request.answer(Link(pipe.send, inbox))))
+        except KeyboardInterrupt:
+            pipe.send(Answer(None))
         except VolPoseError as error:
             pipe.send(Failed(str(error)))
         except Exception as error:
@@ -48,4 +49,6 @@ def _listen(pipe: Any, inbox: SimpleQueue[bytes]) -> None:
         while True:
             inbox.put(pipe.recv_bytes())
     finally:
+        with suppress(KeyError, AttributeError, OSError):
+            os.rmdir(sys.modules["bpy"].app.tempdir)  # noqa: PTH106
         os._exit(0)

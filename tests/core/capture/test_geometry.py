@@ -6,10 +6,10 @@ import pytest
 
 from volpose_addon.core.capture.board import Board
 from volpose_addon.core.capture.fusion import on_a_surface
-from volpose_addon.core.capture.lens import Lens
-from volpose_addon.core.capture.rigid import align, moved, nudge, rigid
 from volpose_addon.core.capture.room import find_room
-from volpose_addon.core.views.camera import axes_towards
+from volpose_addon.core.geometry.camera import axes_towards
+from volpose_addon.core.geometry.intrinsics import Lens
+from volpose_addon.core.geometry.transforms import align, moved, rigid, se3_increment
 
 MATRIX = np.array([[500.0, 0, 322], [0, 505, 236], [0, 0, 1]])
 
@@ -31,7 +31,7 @@ def test_points_behind_or_far_aside_do_not_fold_into_the_picture():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_alignment_recovers_the_motion_of_a_flat_board(seed):
-    motion, corners = nudge(np.random.default_rng(seed).normal(0, 1.5, 6)), Board().corners
+    motion, corners = se3_increment(np.random.default_rng(seed).normal(0, 1.5, 6)), Board().corners
     assert np.allclose(align(corners, moved(motion, corners)), motion, atol=1e-6)
 
 
@@ -59,7 +59,7 @@ def test_the_floor_is_found_under_cameras_mounted_any_way_round(roll):
     room = rng.uniform([-3, -3, 0], [3, 3, 2.8], (4, 15_000, 3))
     room[0, :, 2], room[1, :, 2], room[2, :, 0], room[3, :, 1] = 0, 2.8, 3, -3
     eyes = np.array([[2, 0, 1.5], [0, 2, 1.5], [-2, 0, 1.5], [0, -2, 1.5]])
-    turn, world = nudge(np.radians([0, 0, roll, 0, 0, 0])), nudge(rng.normal(size=6))
+    turn, world = se3_increment(np.radians([0, 0, roll, 0, 0, 0])), se3_increment(rng.normal(size=6))
     poses = [rigid(axes_towards(eye - [0, 0, 1], np.eye(3)[2]) * [1, -1, -1], eye) @ turn for eye in eyes]
     points = moved(world, room.reshape(-1, 3) + rng.normal(0, 0.003, (60_000, 3)))
     to_world, found = find_room(points, [world @ pose for pose in poses], moved(world, np.array([0, 0, 1.0])))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from volpose_addon.core.capture.recording import MISSING, Recording, pair_frames
-from volpose_addon.core.errors import VolPoseError
+from volpose_addon.core.model.errors import VolPoseError
 
 
 def recording(times, fps=30.0, **more):

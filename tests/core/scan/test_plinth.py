@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from volpose_addon.core.body.template import JOINT
+from volpose_addon.core.body_model.sample import sample_pose
+from volpose_addon.core.body_model.template import JOINT
+from volpose_addon.core.geometry.point_cloud import sample as spread
+from volpose_addon.core.model.settings import Settings
+from volpose_addon.core.model.surface import Surface
 from volpose_addon.core.pipeline import Session
-from volpose_addon.core.sample import sample_pose
-from volpose_addon.core.scan.cloud import sample as spread
-from volpose_addon.core.scan.person import find_person
-from volpose_addon.core.settings import Settings
-from volpose_addon.core.skin.binding import scenery_in
-from volpose_addon.core.skin.guide import body_guide
-from volpose_addon.core.surface import Surface
+from volpose_addon.core.scan.segmentation import find_person
+from volpose_addon.core.skinning.binding import scenery_in
+from volpose_addon.core.skinning.proxy_body import template_proxy
 
 # Radii and depths under the top, in metres.
 BLOCK = [(0.55, 0), (0.55, 0.9), (0, 0.9)]
@@ -47,7 +47,7 @@ def test_someone_on_a_plinth_is_rigged_upright_and_the_plinth_is_no_skin(sample,
     wrists = [JOINT["left_wrist"], JOINT["right_wrist"]]
     assert estimate.placement.up == "z"
     assert np.linalg.norm(estimate.joints.positions - lift - sample_pose().joints, axis=1)[wrists].max() < 0.02
-    scenery = scenery_in(scan, estimate.joints, body_guide(estimate.body))
+    scenery = scenery_in(scan, estimate.joints, template_proxy(estimate.body))
     assert scenery[points[:, 2] < -0.04].all() and not scenery[points[:, 2] > 0.05].any()
 
 

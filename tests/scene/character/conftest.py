@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from volpose_addon.core.body.anatomy import SPREAD
-from volpose_addon.core.body.template import template
-from volpose_addon.core.motion import Motion
-from volpose_addon.core.sample import sample_pose
-from volpose_addon.core.settings import Settings
-from volpose_addon.core.skeleton import ALL_JOINTS, Joints
-from volpose_addon.core.skin.guide import body_guide
+from volpose_addon.core.body_model.joint_limits import SPREAD
+from volpose_addon.core.body_model.sample import sample_pose
+from volpose_addon.core.body_model.template import template
+from volpose_addon.core.model.motion import Motion
+from volpose_addon.core.model.settings import Settings
+from volpose_addon.core.model.skeleton import HUMAN, Joints
+from volpose_addon.core.skinning.proxy_body import template_proxy
 
 BIND = 2
 
@@ -21,7 +21,7 @@ def motion():
     from scipy.spatial.transform import Rotation
 
     pose, rng = sample_pose(), np.random.default_rng(0)
-    still = Motion.still(Joints(ALL_JOINTS, pose.joints, pose.skinned(template().tails), pose.rotations, np.ones(52)))
+    still = Motion.still(Joints(HUMAN, pose.joints, pose.skinned(template().tails), pose.rotations, np.ones(52)))
     frames, sway = np.array([11, 12, 13, 14, 17, 18, 19]), rng.normal(size=(52, 3)) * np.minimum(SPREAD, 0.3) / 4
     steps = np.arange(len(frames)) - BIND
     headings = Rotation.from_rotvec(np.outer(steps, [0, 0, 1.1])).as_matrix()
@@ -32,14 +32,14 @@ def motion():
 
 @pytest.fixture
 def make(bpy, sample, motion):
-    from volpose_addon.scene.character.building import build_character
+    from volpose_addon.scene.builders.character import build_character
     from volpose_addon.scene.objects import add_scan
 
     bpy.data.batch_remove(bpy.data.actions)
 
     def build(surface=sample, **settings):
         scans = [add_scan("scan", surface)]
-        return build_character("Zoë", scans, motion, BIND, body_guide(sample_pose()), Settings(**settings))
+        return build_character("Zoë", scans, motion, BIND, template_proxy(sample_pose()), Settings(**settings))
 
     return build
 
@@ -47,7 +47,7 @@ def make(bpy, sample, motion):
 @pytest.fixture
 def seen(bpy):
     """The vertices of some meshes in world space, at a frame."""
-    from volpose_addon.scene.reading import world_points
+    from volpose_addon.scene.mesh_extraction import world_points
 
     def read(meshes, frame):
         bpy.context.scene.frame_set(int(frame), subframe=frame % 1)

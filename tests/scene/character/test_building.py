@@ -1,31 +1,31 @@
 import numpy as np
 import pytest
 
-from volpose_addon.core.settings import Settings
-from volpose_addon.core.skeleton import ALL_JOINTS
-from volpose_addon.core.skin.presets import PRESETS
+from volpose_addon.core.model.settings import Settings
+from volpose_addon.core.model.skeleton import ALL_JOINTS
+from volpose_addon.core.skinning.presets import PRESETS
 
 
 @pytest.fixture
-def links(bpy):
-    from volpose_addon.scene.character import links
+def characters(bpy):
+    from volpose_addon.scene import characters
 
-    return links
+    return characters
 
 
 def table(skin):
-    from volpose_addon.scene.character.groups import read_groups
+    from volpose_addon.scene.character.vertex_groups import read_groups
 
     return read_groups(skin, skin.vertex_groups.keys()).toarray()
 
 
 @pytest.mark.parametrize(("preset", "rest"), [("mixamo", "t"), ("unreal", "a"), ("vrm", "scanned")])
-def test_the_character_rests_upright_and_plays_the_motion(bpy, make, links, seen, sample, motion, preset, rest):
+def test_the_character_rests_upright_and_plays_the_motion(bpy, make, characters, seen, sample, motion, preset, rest):
     from volpose_addon.scene.attributes import positions
     from volpose_addon.scene.versions import curves_of
 
     character = make(preset=preset, rest=rest, influences=3)
-    (skin,) = links.skins_of(character)
+    (skin,) = characters.skins_of(character)
     assert np.abs(seen([skin], 13) - sample.points).max() < 1e-4
     assert np.array_equal(positions(bpy.data.objects["scan"].data), sample.points.astype("f4"))
     bones = [character.pose.bones[PRESETS[preset].name(joint)] for joint in ALL_JOINTS]
@@ -46,12 +46,12 @@ def test_the_character_rests_upright_and_plays_the_motion(bpy, make, links, seen
     assert np.sum(turns[..., 1:] * turns[..., :-1], axis=1).min() > 0
 
 
-def test_rebinding_follows_a_moved_bone_and_keeps_the_artists_work(bpy, make, links, seen, sample):
-    from volpose_addon.scene.character.building import rebind
-    from volpose_addon.scene.state import editing
+def test_rebinding_follows_a_moved_bone_and_keeps_the_artists_work(bpy, make, characters, seen, sample):
+    from volpose_addon.scene.builders.character import rebind
+    from volpose_addon.scene.context import editing
 
     character = make()
-    (skin,) = links.skins_of(character)
+    (skin,) = characters.skins_of(character)
     before, action = table(skin), character.animation_data.action
     forearm, head = (skin.vertex_groups.find(f"mixamorig:{name}") for name in ("LeftForeArm", "Head"))
     crown = int(sample.points[:, 2].argmax())
@@ -64,7 +64,7 @@ def test_rebinding_follows_a_moved_bone_and_keeps_the_artists_work(bpy, make, li
     with editing(character) as bones:
         bones["mixamorig:LeftForeArm"].head.x += 0.05
         elbow = bones["mixamorig:LeftForeArm"].head.copy()
-    assert links.is_behind(character, character.volpose.settings)
+    assert characters.is_behind(character, character.volpose.settings)
     for _ in range(2):
         rebind(character, Settings())
     after = dict(zip(skin.vertex_groups.keys(), table(skin).T, strict=True))
@@ -73,16 +73,16 @@ def test_rebinding_follows_a_moved_bone_and_keeps_the_artists_work(bpy, make, li
     assert after["mixamorig:LeftForeArm"].sum() < before[:, forearm].sum() - 15
     assert (character.data.bones["mixamorig:LeftForeArm"].head_local - elbow).length < 0.003
     assert character.animation_data.action == action and action.frame_range[1] == 40
-    character.animation_data.action = character[links.RECORD]["action"]
+    character.animation_data.action = character[characters.RECORD]["action"]
     errors = np.linalg.norm(seen([skin], 13) - sample.points, axis=1)
     assert errors[sculpted] == pytest.approx(0.01, abs=1e-3) and np.delete(errors, sculpted).max() < 0.002
 
 
-def test_another_preset_and_rest_pose_leave_the_animation_as_it_looked(bpy, make, links, seen):
-    from volpose_addon.scene.character.building import rebind
+def test_another_preset_and_rest_pose_leave_the_animation_as_it_looked(bpy, make, characters, seen):
+    from volpose_addon.scene.builders.character import rebind
 
     character = make()
-    skins = links.skins_of(character)
+    skins = characters.skins_of(character)
     before = seen(skins, 13)
     for preset in ("unreal", "blender"):
         rebind(character, Settings(preset=preset, rest="a"))
@@ -91,11 +91,11 @@ def test_another_preset_and_rest_pose_leave_the_animation_as_it_looked(bpy, make
     assert len(character.data.bones) == 52 and len(bpy.data.actions) == 1
 
 
-def test_rigify_carries_the_skin_and_the_motion_and_its_controls_work(bpy, make, links, seen, motion):
-    from volpose_addon.scene.character.building import rebind
+def test_rigify_carries_the_skin_and_the_motion_and_its_controls_work(bpy, make, characters, seen, motion):
+    from volpose_addon.scene.builders.character import rebind
 
     character = make()
-    skins = links.skins_of(character)
+    skins = characters.skins_of(character)
     before = [seen(skins, frame) for frame in motion.frames]
     assert bpy.ops.volpose.rigify() == {"FINISHED"}
     controls = bpy.context.object
@@ -104,7 +104,7 @@ def test_rigify_carries_the_skin_and_the_motion_and_its_controls_work(bpy, make,
     for end in ("hand", "foot"):
         assert (controls.pose.bones[f"{end}_ik.R"].head - controls.pose.bones[f"DEF-{end}.R"].head).length < 0.001
     rebind(character, Settings(rest="a"))
-    assert links.deformer(character) == controls and np.abs(seen(skins, 13) - before[2]).max() < 0.002
+    assert characters.deformer(character) == controls and np.abs(seen(skins, 13) - before[2]).max() < 0.002
     controls.animation_data.action, bones = None, controls.pose.bones
     for bone in bones:
         bone.matrix_basis.identity()

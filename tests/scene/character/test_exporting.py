@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from volpose_addon.core.scan.cloud import sample as spread
-from volpose_addon.core.skeleton import ALL_JOINTS
-from volpose_addon.core.skin.presets import PRESETS
-from volpose_addon.core.surface import Surface, Textures
+from volpose_addon.core.geometry.point_cloud import sample as spread
+from volpose_addon.core.model.skeleton import ALL_JOINTS
+from volpose_addon.core.model.surface import Surface, Textures
+from volpose_addon.core.skinning.presets import PRESETS
 
 MODULES = Path(os.environ.get("NODE_PATH", Path(__file__).parents[3] / "node_modules"))
 VALIDATE = """require("gltf-validator").validateBytes(new Uint8Array(require("fs").readFileSync(process.argv[1])))
@@ -52,7 +52,7 @@ def reimport(bpy, path):
 
 @pytest.mark.parametrize(("preset", "rigify"), [("mixamo", False), ("unreal", False), ("vrm", True)])
 def test_each_export_comes_back_the_same(bpy, make, textured, motion, seen, apart, census, tmp_path, preset, rigify):
-    from volpose_addon.scene.character.links import skins_of
+    from volpose_addon.scene.characters import skins_of
 
     skins = skins_of(make(textured, preset=preset, rigify=rigify))
     shapes, before = [seen(skins, frame) for frame in motion.frames], census()
@@ -83,7 +83,7 @@ def test_each_export_comes_back_the_same(bpy, make, textured, motion, seen, apar
 
 
 def test_a_cloud_stays_a_cloud_and_is_exported_as_a_coloured_mesh(bpy, make, cloud, sample, seen, apart, tmp_path):
-    from volpose_addon.scene.character.links import skins_of
+    from volpose_addon.scene.characters import skins_of
 
     (skin,) = skins_of(make(cloud, triangles=12_000))
     assert not skin.data.polygons and apart(seen([skin], 13), cloud.points) < 1e-4

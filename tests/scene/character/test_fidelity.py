@@ -7,20 +7,20 @@ import cv2
 import numpy as np
 import pytest
 
-from volpose_addon.core.errors import VolPoseError
-from volpose_addon.core.sample import sample_pose
-from volpose_addon.core.settings import Settings
-from volpose_addon.core.skin.guide import body_guide
-from volpose_addon.core.surface import Surface, Textures
+from volpose_addon.core.body_model.sample import sample_pose
+from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.core.model.settings import Settings
+from volpose_addon.core.model.surface import Surface, Textures
+from volpose_addon.core.skinning.proxy_body import template_proxy
 
 COLOUR = (200, 100, 50)
 
 
 @pytest.fixture
 def build(bpy, motion):
-    from volpose_addon.scene.character.building import build_character
+    from volpose_addon.scene.builders.character import build_character
 
-    return lambda *scans: build_character("Zoë", scans, motion, 2, body_guide(sample_pose()), Settings())
+    return lambda *scans: build_character("Zoë", scans, motion, 2, template_proxy(sample_pose()), Settings())
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def imported(bpy, path):
 
 @pytest.mark.parametrize("kind", ["unlit", "factor", "backslash"])
 def test_an_fbx_keeps_its_texture(bpy, build, textured, tmp_path, kind):
-    from volpose_addon.scene.character.exporting import export_character
+    from volpose_addon.export.character import export_character
     from volpose_addon.scene.nodes import add_node
 
     tree, path, expected = textured.data.materials[1].node_tree, tmp_path / "scan.glb", COLOUR
@@ -70,8 +70,8 @@ def test_an_fbx_keeps_its_texture(bpy, build, textured, tmp_path, kind):
 
 
 def test_shape_keys_look_the_same_on_the_character(bpy, build, textured, seen, apart):
-    from volpose_addon.scene.character import links
-    from volpose_addon.scene.character.building import rebind
+    from volpose_addon.scene import characters
+    from volpose_addon.scene.builders.character import rebind
 
     textured.shape_key_add(name="Basis")
     for name, shift in (("swell", (0, 0.02, 0.01)), ("half", (0.01, 0, 0))):
@@ -82,7 +82,7 @@ def test_shape_keys_look_the_same_on_the_character(bpy, build, textured, seen, a
     textured.modifiers.new("Triangles", "TRIANGULATE")
     plain = seen([textured], 13)
     character = build(textured)
-    (skin,) = links.skins_of(character)
+    (skin,) = characters.skins_of(character)
     assert apart(seen([skin], 13), plain) < 1e-4 and skin.data.shape_keys.key_blocks["half"].slider_min == -0.5
     skin.data.shape_keys.key_blocks["swell"].value = 1
     assert apart(seen([skin], 13), plain + np.array([0, 0.02, 0.01])) < 1e-3
@@ -91,20 +91,20 @@ def test_shape_keys_look_the_same_on_the_character(bpy, build, textured, seen, a
 
 
 def test_what_is_left_out_of_the_skin_is_named(bpy, build, textured):
-    from volpose_addon.scene.character import links
+    from volpose_addon.scene import characters
     from volpose_addon.scene.objects import add_scan
 
     stray = add_scan("Lamp", Surface(np.array([[2.0, 0, 0], [2, 0.1, 0], [2, 0, 0.1]]), None, np.array([[0, 1, 2]])))
-    assert links.notes_of(build(textured, stray)) == ["Left out of the skin, as no part of the person: 'Lamp'."]
+    assert characters.notes_of(build(textured, stray)) == ["Left out of the skin, as no part of the person: 'Lamp'."]
 
 
 def test_painted_weights_and_a_styled_action_outlive_rebinding(bpy, make):
-    from volpose_addon.scene.character import links
-    from volpose_addon.scene.character.building import rebind
+    from volpose_addon.scene import characters
+    from volpose_addon.scene.builders.character import rebind
     from volpose_addon.scene.versions import curves_of
 
     character = make()
-    (skin,) = links.skins_of(character)
+    (skin,) = characters.skins_of(character)
     count = len(skin.vertex_groups)
     rebind(character, Settings())
     assert len(skin.vertex_groups) == count
@@ -117,13 +117,13 @@ def test_painted_weights_and_a_styled_action_outlive_rebinding(bpy, make):
 
 
 def test_a_constraint_on_the_controls_outlives_rebinding(bpy, make):
-    from volpose_addon.scene.character import links
-    from volpose_addon.scene.character.building import rebind
+    from volpose_addon.scene import characters
+    from volpose_addon.scene.builders.character import rebind
 
     character = make(rigify=True)
     rebind(character, Settings())
     assert not [each for each in bpy.data.objects if "(edited)" in each.name]
-    links.deformer(character).pose.bones["head"].constraints.new("TRACK_TO")
+    characters.deformer(character).pose.bones["head"].constraints.new("TRACK_TO")
     rebind(character, Settings())
     assert bpy.data.objects["Zoë Controls (edited)"].pose.bones["head"].constraints[0].type == "TRACK_TO"
 
@@ -133,7 +133,7 @@ def test_a_constraint_on_the_controls_outlives_rebinding(bpy, make):
 def test_a_full_disk_is_one_sentence_and_leaves_nothing(bpy, make, census, tmp_path, kind):
     import resource
 
-    from volpose_addon.scene.character.exporting import export_character
+    from volpose_addon.export.character import export_character
 
     character = make()
     before, limits = census(), resource.getrlimit(resource.RLIMIT_FSIZE)

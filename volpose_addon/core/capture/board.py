@@ -7,8 +7,8 @@ from itertools import product
 import cv2
 import numpy as np
 
-from ..arrays import Bytes, Floats, Indices
-from ..parallel import parallel_map
+from ..model.arrays import Bytes, Floats, Indices
+from ..model.parallel import parallel_map
 
 FEWEST_CORNERS = 6
 DICTIONARIES = {name.upper(): getattr(cv2.aruco, name) for name in dir(cv2.aruco) if name.startswith("DICT_")}

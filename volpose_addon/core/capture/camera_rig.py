@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats
-from ..errors import VolPoseError
-from .lens import Lens
+from ..geometry.intrinsics import Lens
+from ..model.arrays import Floats
+from ..model.errors import VolPoseError
 from .recording import Recording
 
 FARTHEST = 50.0  # metres from the origin, for cameras and the volume

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Bytes, Floats, Indices, Mask
-from ..errors import VolPoseError
-from ..parallel import one_blas_thread, parallel_map
-from ..surface import Surface
+from ..geometry.transforms import moved
+from ..model.arrays import Bytes, Floats, Indices, Mask
+from ..model.errors import VolPoseError
+from ..model.parallel import one_blas_thread, parallel_map
+from ..model.surface import Surface
 from .camera_rig import CameraRig, Room
 from .recording import MISSING, Recording, pair_frames
-from .rigid import moved
 
 STEEPEST = 6.0  # the tangent of the most oblique view that still gives a true depth
 DEPTH_JITTER = 0.006  # metres between neighbours on a flat surface

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Bytes, Floats, Indices
-from ..errors import VolPoseError
-from .lens import Lens
+from ..geometry.intrinsics import Lens
+from ..model.arrays import Bytes, Floats, Indices
+from ..model.errors import VolPoseError
 
 MISSING = -1
 

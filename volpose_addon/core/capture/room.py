@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats
-from ..rotations import frame, unit
-from ..scan.cloud import Cloud, thin
-from ..scan.shell import unsigned_normals
+from ..geometry.point_cloud import Cloud, thin
+from ..geometry.transforms import moved, rigid
+from ..model.arrays import Floats
+from ..model.rotations import frame, unit
+from ..scan.outer_surface import unsigned_normals
 from .camera_rig import Room
-from .rigid import moved, rigid
 
 PATCH = 0.07  # metres
 THICKNESS = 0.03  # metres each way

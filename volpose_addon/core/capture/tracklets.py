@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..appearance import lab_colours
-from ..arrays import Floats
-from ..scan.cloud import Cloud
+from ..geometry.colour import lab_colours
+from ..geometry.point_cloud import Cloud
+from ..model.arrays import Floats
 
 BANDS = 5  # from one end of a body to the other
 # Differences that count alike: in colour, in the logarithms of height and of area, and in metres from the last place.
@@ -73,13 +73,13 @@ def link_tracklets(tracklets: list[Tracklet], count: int) -> list[list[Tracklet]
     people, waiting = [[tracklet] for tracklet in tracklets[:count]], tracklets[count:]
     for index, tracklet in enumerate(waiting):
         # Those that are there at the same time are different people, so they are weighed together.
-        rivals, end = [], tracklet.steps[-1]
+        hypotheses, end = [], tracklet.steps[-1]
         for other in waiting[index:]:
             if other.steps[0] > end:
                 break
-            rivals.append(other)
+            hypotheses.append(other)
             end = min(end, other.steps[-1])
-        costs = [[_cost(own, rival) for own in people] + [_UNASSIGNED] * len(rivals) for rival in rivals]
+        costs = [[_cost(own, rival) for own in people] + [_UNASSIGNED] * len(hypotheses) for rival in hypotheses]
         if (person := linear_sum_assignment(costs)[1][0]) < count:
             people[person].append(tracklet)
     return people

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import VolPoseError
+from ..model.errors import VolPoseError
 
 if TYPE_CHECKING:
-    from ..arrays import Floats
+    from ..model.arrays import Floats
 
 OLDEST = (14, 38)  # LiteRT crashes on 14.29, which blender.exe 4.2 to 5.0 loads
 INSTALL = (

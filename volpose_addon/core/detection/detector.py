@@ -3,20 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
-from ..arrays import Bytes, Floats
-from ..skeleton import SIDES, opposite
-from .region import Region
-
-_SIDED = ("ear", "shoulder", "elbow", "wrist", "knuckles", "hip", "knee", "ankle", "heel", "toe")
-KEYPOINTS = ("nose", *(f"{side}_{name}" for name in _SIDED for side in SIDES))
-OPPOSITE = np.array([KEYPOINTS.index(opposite(name)) for name in KEYPOINTS])
-
-
-def both(*names: str) -> list[int]:
-    """The places in KEYPOINTS of the left and then the right of each name."""
-    return [KEYPOINTS.index(f"{side}_{name}") for name in names for side in SIDES]
+from ..model.arrays import Bytes, Floats
+from ..views.roi import Roi
 
 
 @dataclass(frozen=True)
@@ -27,6 +15,6 @@ class Detection:
 
 
 class Detector(Protocol):
-    def detect(self, picture: Bytes, region: Region) -> Detection:
+    def detect(self, picture: Bytes, region: Roi) -> Detection:
         """The pose of the person who stands upright in `region`, hips in its middle. Thread-safe."""
         ...

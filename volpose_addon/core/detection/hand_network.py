@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Bytes
+from ..model.arrays import Bytes
+from ..views.roi import Roi
 from .detector import Detection
 from .network import Network
-from .region import Region
 
 SIDE = 224  # pixels
 
@@ -18,7 +18,7 @@ class HandNetwork:
     def __init__(self) -> None:
         self._network = Network("hand_landmark_full.tflite")
 
-    def detect(self, picture: Bytes, region: Region) -> Detection:
+    def detect(self, picture: Bytes, region: Roi) -> Detection:
         """The hand that points upwards in `region`."""
         table, presence = self._network(region.crop(picture, SIDE), outputs=(0, 1))
         points = region.to_picture(table.reshape(-1, 3)[:, :2], SIDE)

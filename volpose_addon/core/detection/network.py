@@ -5,8 +5,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ..arrays import Floats
-from ..errors import VolPoseError
+from ..model.arrays import Floats
+from ..model.errors import VolPoseError
 from . import cpp_runtime
 
 ASSETS = Path(__file__).parents[2] / "assets"

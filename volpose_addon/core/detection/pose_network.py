@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 from scipy.special import expit
 
-from ..arrays import Bytes, Floats
+from ..model.arrays import Bytes, Floats
+from ..views.roi import Roi
 from .detector import Detection
 from .network import Network
-from .region import Region
 
 SIDE = 256  # pixels
 _HEAT_REACH = 3  # cells each way over which MediaPipe averages a heatmap round its landmark
@@ -21,7 +21,7 @@ _LAYOUT = np.array(
 
 
 @dataclass(frozen=True)
-class Landmarks:
+class PoseLandmarks:
     points: Floats  # (39, 2), column and row, in MediaPipe's order; the first 33 are the body
     visibility: Floats  # (39,)
     heat: Floats  # (39,), the heatmap's peak near each point
@@ -33,7 +33,7 @@ class PoseNetwork:
     def __init__(self) -> None:
         self._network = Network("pose_landmark_full.tflite")
 
-    def landmarks(self, picture: Bytes, region: Region, mirrored: bool = False) -> Landmarks:
+    def landmarks(self, picture: Bytes, region: Roi, mirrored: bool = False) -> PoseLandmarks:
         """With `mirrored` the network sees a mirror image, so it calls the person's left their right."""
         crop = region.crop(picture, SIDE)
         table, presence, heatmaps, relative = self._network(crop[:, :, ::-1] if mirrored else crop, (0, 1, 3, 4))
@@ -42,9 +42,9 @@ class PoseNetwork:
         if mirrored:
             points[:, 0], relative[:, 0] = SIDE - points[:, 0], -relative[:, 0]
         points = region.to_picture(points, SIDE)
-        return Landmarks(points, expit(table[:, 3]), heat, float(presence[0]), relative)
+        return PoseLandmarks(points, expit(table[:, 3]), heat, float(presence[0]), relative)
 
-    def detect(self, picture: Bytes, region: Region) -> Detection:
+    def detect(self, picture: Bytes, region: Roi) -> Detection:
         found = self.landmarks(picture, region)
         return Detection(found.points[_LAYOUT].mean(axis=1), found.heat[_LAYOUT].mean(axis=1), found.presence)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arrays import Floats
+from ..model.arrays import Floats
 
 
 def solve_banded(

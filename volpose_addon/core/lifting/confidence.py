@@ -3,19 +3,19 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ..arrays import Floats
-from ..body.anatomy import HIERARCHY
-from ..skeleton import ALL_JOINTS, confidence_from_error
-from .equations import State
-from .figure import BONES
-from .keypoints import Sightings
-from .matching import ray_misses, relative_misses
+from ..body_model.joint_limits import HIERARCHY
+from ..model.arrays import Floats
+from ..model.skeleton import ALL_JOINTS, confidence_from_error
+from .data_terms import ray_misses, relative_misses
+from .keypoints import Observations
+from .kinematic_model import BONES
+from .normal_equations import State
 
 LEAST_ERROR = 0.01  # metres
 UNSEEN_ERROR = 0.06  # metres, for a joint that the picture does not show
 
 
-def joint_confidence(state: State, sightings: Sightings) -> Floats:
+def joint_confidence(state: State, sightings: Observations) -> Floats:
     """(frames, ALL_JOINTS), from how plainly each keypoint was seen and how far the body has ended up from it."""
     points = state.figure.posed(state.pose)[:, BONES:]
     aside = np.linalg.norm(ray_misses(points, sightings, sightings.to_own_camera(state.pose.place)[:, 2]), axis=2)

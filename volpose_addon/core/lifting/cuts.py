@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 
-from .keypoints import Keypoints, Sightings
-from .paper import hip_depths
-from .sighting import TRUNK
+from .keypoints import Keypoints, Observations
+from .observations import TRUNK
+from .ray_method import hip_depths
 
 LEAP, LEAP_SPEED = 0.15, 3.0  # metres, and more for each second between two frames, beyond the person's own pace
 AROUND = 7  # frames: the pose model's own slips are over sooner
 
 
-def with_jump_cuts(keypoints: Keypoints, sightings: Sightings) -> Keypoints:
+def with_jump_cuts(keypoints: Keypoints, sightings: Observations) -> Keypoints:
     """The camera is unknown at each; and from then on, unless the background shows that it has stayed."""
     camera, intervals = keypoints.camera, np.diff(sightings.times)[:, None]
     if camera is None or len(intervals) < AROUND:

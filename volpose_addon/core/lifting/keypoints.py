@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Mask
-from ..capture.lens import Lens
-from ..motion import Motion
-from ..rotations import unit
+from ..geometry.intrinsics import Lens
+from ..model.arrays import Floats, Indices, Mask
+from ..model.motion import Motion
+from ..model.rotations import unit
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Ground:
 
 
 @dataclass(frozen=True)
-class Sightings:
+class Observations:
     """Keypoints without the lens, in the frames that show a person. Gaps are filled, and have no weight.
 
     They are in each frame's own camera, and the body is solved in the first frame's.
@@ -70,7 +70,7 @@ class Sightings:
     from_network: bool
     rotations: Floats | None = None  # as in CameraMotion
 
-    def __getitem__(self, chosen: slice | Indices | Mask) -> "Sightings":
+    def __getitem__(self, chosen: slice | Indices | Mask) -> "Observations":
         by_frame = ("times", "rays", "relative", "ray_weights", "relative_weights")
         rotations = None if self.rotations is None else self.rotations[chosen]
         return replace(self, rotations=rotations, **{name: getattr(self, name)[chosen] for name in by_frame})

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats
-from ..body.template import STATURE, Skin, template, template_mesh
-from ..kinematics import blend_bones, transform
-from ..motion import Motion
-from ..skin.guide import Guide
-from ..surface import Surface
-from .figure import stature
+from ..body_model.template import STATURE, Skin, template, template_mesh
+from ..model.arrays import Floats
+from ..model.kinematics import blend_bones, transform
+from ..model.motion import Motion
+from ..model.surface import Surface
+from ..skinning.proxy_body import ProxyBody
+from .kinematic_model import stature
 
 GREY = (170, 170, 175)
 
 
-def mannequin(motion: Motion) -> tuple[Surface, Motion, Guide]:
+def mannequin(motion: Motion) -> tuple[Surface, Motion, ProxyBody]:
     """Its mesh, the one pose that the mesh stands in, and its skin weights."""
     whole, (mesh, faces) = template(), template_mesh()
     rotations, confidence = whole.to_t_pose.swapaxes(1, 2)[None], motion.confidence.mean(axis=0, keepdims=True)
@@ -28,4 +28,4 @@ def mannequin(motion: Motion) -> tuple[Surface, Motion, Guide]:
     points, body = stretched(mesh), sum(whole.hands.values(), whole.body)
     lift = np.array([0, 0, -points[:, 2].min()])
     surface = Surface(points + lift, np.tile(np.array(GREY, np.uint8), (len(points), 1)), faces)
-    return surface, replace(still, root=lift[None]), Guide(stretched(body) + lift, body.normals, body.weights)
+    return surface, replace(still, root=lift[None]), ProxyBody(stretched(body) + lift, body.normals, body.weights)

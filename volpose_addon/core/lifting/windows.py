@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Indices, Mask
-from ..body.pose import Pose
-from .equations import State
-from .whole_take import Problem, solve_take
+from ..body_model.pose import Pose
+from ..model.arrays import Indices, Mask
+from .batch_solve import Problem, solve_take
+from .normal_equations import State
 
 WINDOW, OVERLAP = 400, 20  # frames
 EXCERPTS = 8

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull, QhullError
 
-from ..arrays import Floats, Mask
-from ..rotations import plane_across, unit
-from .shell import unsigned_normals
+from ..model.arrays import Floats, Mask
+from ..model.rotations import plane_across, unit
+from .outer_surface import unsigned_normals
 
 SEEDS, MOST_AXES = 100, 4
 WALL, CAP = 0.07, 0.995  # cosines between an axis and a normal: under the first is a wall, over the second a cap

@@ -12,18 +12,18 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, StringProperty
 
-from ...capture.options import RecordOptions
-from ...core.errors import VolPoseError
+from ...core.model.errors import VolPoseError
 from ...scene.capture.properties import preferences
 from ...scene.capture.rig import show_rig, volume_of
-from ...scene.state import all_or_nothing
-from ..errand import OnErrand, report, status
+from ...scene.context import all_or_nothing
+from ...workflows.record_options import RecordOptions
+from ..job import CallOperator, Job, capturing
 from ..paths import chosen_path, needed_path
 
 
 def _show_cameras(context: bpy.types.Context, path: Path) -> list[str]:
-    from ...capture.calibrating import residual_line
-    from ...formats.camera_rig import read_camera_rig
+    from ...formats.rgbd.camera_rig import read_camera_rig
+    from ...workflows.calibrate import residual_line
 
     rig = read_camera_rig(path)
     with all_or_nothing():
@@ -46,21 +46,23 @@ class VOLPOSE_OT_print_board(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        from ...capture.calibrating import print_board
+        from ...workflows.calibrate import print_board
 
         out = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), ".pdf"))
         try:
-            return report(self, print_board(out, chosen_path(context.scene.volpose_capture, "board"), self.overwrite))
+            return capturing.report(
+                self, print_board(out, chosen_path(context.scene.volpose_capture, "board"), self.overwrite)
+            )
         except VolPoseError as error:
-            return report(self, error)
+            return capturing.report(self, error)
 
 
-class VOLPOSE_OT_record(OnErrand):
+class VOLPOSE_OT_record(CallOperator):
     """Record from every connected Azure Kinect into a new folder"""
 
     bl_idname = "volpose.record"
     bl_label = "Record"
-    function = "capture.recording.record"
+    function = "workflows.record.record"
 
     board: BoolProperty(name="Board", description="This is a take of the board", options={"SKIP_SAVE", "HIDDEN"})
 
@@ -72,26 +74,22 @@ class VOLPOSE_OT_record(OnErrand):
         # As text, since Pythons differ in how they pickle a Path.
         return {"out": str(next(folder for folder in folders if not os.path.lexists(folder))), "options": options}
 
-    def start(self, context: bpy.types.Context, modal: bool) -> None:
-        from ...worker.client import Worker
-        from ...worker.errands import Call
-
-        chosen, self._given = preferences(context), self.arguments(context)
+    def job(self, context: bpy.types.Context) -> Job:
+        chosen = preferences(context)
         python = bpy.path.abspath(chosen.python.strip().strip('"')) if chosen else None
-        status.lines, status.panel, status.worker = [], self.panel, Worker(python)
-        status.worker.request(Call(self.function, self._given))
+        return replace(super().job(context), python=python)
 
     def finish(self, context: bpy.types.Context, given: dict[str, Any], value: Any) -> list[str]:
         setattr(context.scene.volpose_capture, "board_take" if self.board else "take", given["out"])
         return list(value)
 
 
-class VOLPOSE_OT_calibrate(OnErrand):
+class VOLPOSE_OT_calibrate(CallOperator):
     """Find where the cameras stand from their recordings of the board, save the rig file, and show them"""
 
     bl_idname = "volpose.calibrate"
     bl_label = "Calibrate"
-    function = "capture.calibrating.calibrate_recordings"
+    function = "workflows.calibrate.calibrate_recordings"
 
     def arguments(self, context: bpy.types.Context) -> dict[str, Any]:
         take = needed_path(context.scene.volpose_capture, "board_take")
@@ -117,9 +115,9 @@ class VOLPOSE_OT_show_cameras(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         try:
-            return report(self, _show_cameras(context, needed_path(context.scene.volpose_capture, "rig")))
+            return capturing.report(self, _show_cameras(context, needed_path(context.scene.volpose_capture, "rig")))
         except VolPoseError as error:
-            return report(self, error)
+            return capturing.report(self, error)
 
 
 class VOLPOSE_OT_save_volume(bpy.types.Operator):
@@ -129,8 +127,8 @@ class VOLPOSE_OT_save_volume(bpy.types.Operator):
     bl_label = "Save Volume to Rig File"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        from ...formats.camera_rig import read_camera_rig, write_camera_rig
         from ...formats.output_paths import writing_in
+        from ...formats.rgbd.camera_rig import read_camera_rig, write_camera_rig
 
         try:
             path, volume = needed_path(context.scene.volpose_capture, "rig"), volume_of(context.scene)
@@ -140,8 +138,8 @@ class VOLPOSE_OT_save_volume(bpy.types.Operator):
             with writing_in(path.parent):
                 write_camera_rig(path, replace(rig, room=rig.room.resized(volume)))
         except VolPoseError as error:
-            return report(self, error)
-        return report(self, [f"Saved the volume in {path.name}"])
+            return capturing.report(self, error)
+        return capturing.report(self, [f"Saved the volume in {path.name}"])
 
 
 CLASSES = (

@@ -8,14 +8,14 @@ from pathlib import Path
 import bpy
 from bpy.props import CollectionProperty, StringProperty
 
-from ...core.errors import VolPoseError
-from ...core.settings import Settings
-from ...inputs import ALL_SUFFIXES
-from ...reporting import placement_label
+from ...core.model.errors import VolPoseError
+from ...core.model.messages import placement_label
+from ...core.model.settings import Settings
+from ...formats.inputs import ALL_SUFFIXES
+from ...scene.context import all_or_nothing, set_mode
 from ...scene.properties import setting_property
-from ...scene.state import all_or_nothing, set_mode
 from ...scene.viewport import clear_place, present
-from ..waiting import failed
+from ..feedback import failed
 from .solver import solver
 
 
@@ -72,7 +72,7 @@ class VOLPOSE_OT_add_sample(bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        from ...core.sample import sample_figure
+        from ...core.body_model.sample import sample_figure
         from ...scene.objects import add_scan
 
         set_mode("OBJECT")

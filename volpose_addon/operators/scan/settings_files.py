@@ -9,12 +9,12 @@ import bpy
 from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
-from ...core.errors import VolPoseError
-from ...core.settings import DECLARATIONS, Settings, Stage
+from ...core.model.errors import VolPoseError
+from ...core.model.settings import DECLARATIONS, Settings, Stage
 from ...formats.output_paths import unwritable
 from ...scene import rigs
-from ..waiting import failed
-from . import live
+from ..feedback import failed
+from . import live_refit
 from .solver import solver
 
 # The panel's unit and up axis describe one scan as it lies in the scene, and would be wrong for other files.
@@ -53,7 +53,7 @@ class VOLPOSE_OT_load_settings(bpy.types.Operator, ImportHelper):
 
     @classmethod
     def poll(cls, _context: bpy.types.Context) -> bool:
-        return not solver.is_taken
+        return not solver.is_modal
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         from ...formats.settings_file import read_settings_file
@@ -63,7 +63,7 @@ class VOLPOSE_OT_load_settings(bpy.types.Operator, ImportHelper):
         except VolPoseError as error:
             return failed(self, error)
         stored = rigs.current_settings(context)
-        with live.together(stored.id_data):
+        with live_refit.together(stored.id_data):
             rigs.write_settings(stored, settings, SHARED)
         return {"FINISHED"}
 

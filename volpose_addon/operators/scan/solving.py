@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING
 
 import bpy
 
-from ...reporting import summary
-from ...scene import rigs
-from ..waiting import Waiting
-from .solver import corrections_on, solver
+from ...scene import characters, rigs
+from ..job import Job, WorkerOperator
+from .solver import corrections_on, rig_summary, solver
 
 if TYPE_CHECKING:
-    from ...core.estimate import Corrections
+    from ...core.model.corrections import Corrections
 
 
 class OnRig:
@@ -20,32 +19,36 @@ class OnRig:
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return not solver.is_taken and rigs.current_rig(context) is not None
+        return not solver.is_modal and rigs.current_rig(context) is not None
 
 
-class Solving(OnRig, Waiting):
+class Solving(OnRig, WorkerOperator):
+    runner, interval = solver, 0.01
+
     def corrected(self, rig: bpy.types.Object, corrections: "Corrections") -> "Corrections":
         return corrections
 
-    def start(self, context: bpy.types.Context, modal: bool, afresh: bool = False) -> None:
+    def job(self, context: bpy.types.Context, afresh: bool = False) -> Job:
         rig = rigs.rig_in_hand(context)
         settings, corrections = rigs.read_settings(rig.volpose.settings), self.corrected(rig, corrections_on(rig))
-        solver.start(rig, rigs.scans_of(rig), settings, corrections, afresh, modal)
+        return solver.rigging(rig, rigs.scans_of(rig), settings, corrections, afresh, self.finish)
 
-    def finish(self, context: bpy.types.Context, rig: bpy.types.Object) -> set[str]:
-        self.report({"INFO"}, f"{rig.name}: {summary(len(rigs.joint_bones(rig)), rigs.doubtful_joints(rig))}")
-        return {"FINISHED"}
+    def finish(self, rig: bpy.types.Object) -> list[str]:
+        return [rig_summary(rig)]
 
-    def advance(self, context: bpy.types.Context, patience: float) -> set[str] | None:
-        rig = solver.poll(patience)
-        return None if rig is None else self.finish(context, rig)
 
-    def running_job(self) -> object:
-        return solver.job
+def skin_rig(rig: bpy.types.Object) -> bpy.types.Object:
+    """The character of a rig that has just been solved: a new one, or the one that it has, bound again."""
+    import numpy as np
 
-    def abandon(self) -> None:
-        solver.cancel()
+    from ...core.model.motion import Motion
+    from ...scene.builders.character import build_character, rebind
 
-    def escape(self) -> bool:
-        solver.cancel()
-        return True
+    why, settings = solver.explain(rig), rigs.read_settings(rig.volpose.settings)
+    assert why is not None
+    motion, guide = Motion.still(why.estimate.joints), why.estimate.proxy
+    if character := characters.character_of(rig):
+        rebind(character, settings, motion, 0, guide)
+        return character
+    name, to_metres = rig.name.removesuffix(" Rig"), np.array(why.estimate.placement.matrix)
+    return build_character(name, rigs.scans_of(rig), motion, 0, guide, settings, to_metres, rig)

@@ -8,16 +8,16 @@ from pathlib import Path
 import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 
-from ...core.errors import VolPoseError
-from ...core.settings import Settings
-from ...inputs import ALL_SUFFIXES, CACHE_SUFFIXES, FPS_LIMITS
-from ...reporting import placement_label
+from ...core.model.errors import VolPoseError
+from ...core.model.messages import placement_label
+from ...core.model.settings import FPS_LIMITS, Settings
+from ...formats.inputs import ALL_SUFFIXES, CACHE_SUFFIXES
+from ...scene.context import all_or_nothing
 from ...scene.properties import setting_property
-from ...scene.state import all_or_nothing
-from ...scene.timeline import rate_label
+from ...scene.units import rate_label
 from ...scene.viewport import present
-from ..waiting import failed, warn
-from .tracker import tracking
+from ..feedback import failed, warn
+from ..job import tracking
 
 
 class VOLPOSE_OT_import_sequence(bpy.types.Operator):

@@ -9,15 +9,14 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from mathutils import Vector
 
-from ...core.errors import VolPoseError
+from ...core.model.errors import VolPoseError
+from ...core.model.messages import joint_label
 from ...formats.frame_files import LAST_FRAME
-from ...reporting import joint_label
-from ...scene import rigs
-from ...scene.character import links
-from ...scene.sequence import playback, takes
-from ..waiting import failed
-from .reviewing import OnTake
-from .tracker import Following, Job, tracking
+from ...scene import characters, rigs
+from ...scene.sequence import captures, takes
+from ..feedback import failed
+from ..job import Job, WorkerOperator, tracking
+from .review import OnTake
 
 POSED = 0.005  # metres that a joint must have been moved to count as pinned
 _LIMB_JOINTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -26,7 +25,7 @@ _JOINTS = ("pelvis", "neck", "head", *(f"{side}_{joint}" for side in ("left", "r
 
 def trackable(context: bpy.types.Context) -> list[bpy.types.Object]:
     """The selected geometry, less any character's skin."""
-    return [scan for scan in rigs.selected_scans(context) if scan.type != "MESH" or not links.character_of(scan)]
+    return [scan for scan in rigs.selected_scans(context) if scan.type != "MESH" or not characters.character_of(scan)]
 
 
 def may_move(scan: bpy.types.Object) -> bool:
@@ -35,7 +34,7 @@ def may_move(scan: bpy.types.Object) -> bool:
     handlers = (*bpy.app.handlers.frame_change_pre, *bpy.app.handlers.frame_change_post)
     modifiers = (modifier for modifier in scan.modifiers if modifier.name != rigs.DOTS_MODIFIER)
     return bool(
-        playback.is_capture(scan)
+        captures.is_capture(scan)
         or any(getattr(part, "animation_data", None) for part in (scan, scan.data))
         or getattr(scan.data, "shape_keys", None)
         or scan.instance_type != "NONE"
@@ -46,7 +45,7 @@ def may_move(scan: bpy.types.Object) -> bool:
     )
 
 
-class VOLPOSE_OT_track(Following):
+class VOLPOSE_OT_track(WorkerOperator):
     """Follow the person through the selected capture or animated objects, and build an animated character"""
 
     bl_idname = "volpose.track"
@@ -57,13 +56,13 @@ class VOLPOSE_OT_track(Following):
         cls.poll_message_set("Select an imported sequence, or animated objects")
         return tracking.job is None and bool(trackable(context))
 
-    def prepare(self, context: bpy.types.Context) -> Job:
-        from .jobs import new_take
+    def job(self, context: bpy.types.Context) -> Job:
+        from .take_jobs import new_take
 
         scene, scans, wanted = context.scene, trackable(context), context.scene.volpose_tracking
-        whole = (0, LAST_FRAME) if playback.is_capture(scans[0]) else (scene.frame_start, scene.frame_end)
+        whole = (0, LAST_FRAME) if captures.is_capture(scans[0]) else (scene.frame_start, scene.frame_end)
         span = (wanted.first, wanted.last) if wanted.use_range else whole
-        actor = links.character_of(wanted.actor)
+        actor = characters.character_of(wanted.actor)
         if wanted.actor and (actor is None or actor.name not in context.view_layer.objects):
             raise VolPoseError(
                 f"'{wanted.actor.name}' is not a character in this scene; choose another actor, or none."
@@ -71,20 +70,20 @@ class VOLPOSE_OT_track(Following):
         return new_take(scans, span, actor, rigs.read_settings(scene.volpose.settings))
 
 
-class VOLPOSE_OT_solve_range(OnTake, Following):
+class VOLPOSE_OT_solve_range(OnTake, WorkerOperator):
     """Track these frames again, with the settings as they are now. The keys outside them stay as they are"""
 
     bl_idname = "volpose.solve_range"
     bl_label = "Re-solve Range"
 
-    def prepare(self, context: bpy.types.Context) -> Job:
-        from .jobs import solve_range
+    def job(self, context: bpy.types.Context) -> Job:
+        from .take_jobs import solve_range
 
         wanted, settings = context.scene.volpose_tracking, rigs.read_settings(context.scene.volpose.settings)
         return solve_range(takes.take_in_hand(context), (wanted.first, wanted.last), settings)
 
 
-class VOLPOSE_OT_resume(OnTake, Following):
+class VOLPOSE_OT_resume(OnTake, WorkerOperator):
     """Go on from where the tracking was stopped"""
 
     bl_idname = "volpose.resume"
@@ -94,13 +93,13 @@ class VOLPOSE_OT_resume(OnTake, Following):
     def poll(cls, context: bpy.types.Context) -> bool:
         return super().poll(context) and takes.take_in_hand(context).volpose_take.is_unfinished
 
-    def prepare(self, context: bpy.types.Context) -> Job:
-        from .jobs import resume
+    def job(self, context: bpy.types.Context) -> Job:
+        from .take_jobs import resume
 
         return resume(takes.take_in_hand(context))
 
 
-class VOLPOSE_OT_pin_frame(OnTake, Following):
+class VOLPOSE_OT_pin_frame(OnTake, WorkerOperator):
     """Correct this frame, and carry the correction to its neighbours"""
 
     bl_idname = "volpose.pin_frame"
@@ -113,17 +112,17 @@ class VOLPOSE_OT_pin_frame(OnTake, Following):
         options={"SKIP_SAVE"},
     )
 
-    def prepare(self, context: bpy.types.Context) -> Job:
+    def job(self, context: bpy.types.Context) -> Job:
         import numpy as np
 
-        from ...scene.sequence.actions import cleaned
-        from .jobs import pin
+        from ...scene.sequence.take_motion import cleaned
+        from .take_jobs import pin
 
         take, number = takes.take_in_hand(context), context.scene.frame_current
         character = take.volpose_take.character
         if takes.base_track(character):
             raise VolPoseError("Pins correct the tracking, not your offsets; click Done Editing first.")
-        to_rig = links.deformer(character).matrix_world.inverted_safe()
+        to_rig = characters.deformer(character).matrix_world.inverted_safe()
         shown = _posed(take) if self.joint == "POSE" else {self.joint: to_rig @ context.scene.cursor.location}
         record, settings = takes.record_of(take), takes.cleaning_of(take)
         keyed, travelling = (
@@ -140,11 +139,11 @@ class VOLPOSE_OT_pin_frame(OnTake, Following):
 
 
 def _posed(take: bpy.types.Action) -> dict[str, Vector]:
-    from ...scene.character.groups import group_names
+    from ...scene.character.vertex_groups import group_names
 
     character = take.volpose_take.character
     bpy.context.view_layer.update()
-    bones = links.deformer(character).pose.bones
+    bones = characters.deformer(character).pose.bones
     return {joint: bones[name].head for joint, name in zip(_JOINTS, group_names(character, _JOINTS), strict=True)}
 
 
@@ -159,7 +158,7 @@ class VOLPOSE_OT_unpin_frame(OnTake, bpy.types.Operator):
     all: BoolProperty(description="On every frame", options={"SKIP_SAVE"})
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        from .jobs import unpin
+        from .take_jobs import unpin
 
         number = self.frame if self.properties.is_property_set("frame") else context.scene.frame_current
         try:
@@ -169,23 +168,4 @@ class VOLPOSE_OT_unpin_frame(OnTake, bpy.types.Operator):
         return {"FINISHED"}
 
 
-class VOLPOSE_OT_stop_tracking(bpy.types.Operator):
-    """Stop, and keep the frames that are done. A second click stops at once"""
-
-    bl_idname = "volpose.stop_tracking"
-    bl_label = "Stop"
-    bl_options = {"INTERNAL"}
-
-    def execute(self, _context: bpy.types.Context) -> set[str]:
-        tracking.stop()
-        return {"FINISHED"}
-
-
-CLASSES = (
-    VOLPOSE_OT_track,
-    VOLPOSE_OT_solve_range,
-    VOLPOSE_OT_resume,
-    VOLPOSE_OT_pin_frame,
-    VOLPOSE_OT_unpin_frame,
-    VOLPOSE_OT_stop_tracking,
-)
+CLASSES = (VOLPOSE_OT_track, VOLPOSE_OT_solve_range, VOLPOSE_OT_resume, VOLPOSE_OT_pin_frame, VOLPOSE_OT_unpin_frame)

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
-from ...capture.options import COLOUR_MODES, DEPTH_MODES, LONGEST, RATES, RecordOptions
+from ...workflows.record_options import COLOUR_MODES, DEPTH_MODES, LONGEST, RATES, RecordOptions
 from ..properties import choice_items
 from ..versions import PATH_OPTIONS
 

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 import bpy
 from mathutils import Matrix, Vector
 
+from ..units import units_per_metre
+
 if TYPE_CHECKING:
     from ...core.capture.camera_rig import CameraRig, RigCamera
-    from ...core.capture.lens import Lens
+    from ...core.geometry.intrinsics import Lens
 
 SERIAL = "volpose_serial"
 SENSOR = 36.0  # millimetres; only its ratio to the focal length matters
@@ -15,8 +17,7 @@ LOOKING_DOWN_Z = Matrix.Diagonal((1, -1, -1, 1))
 
 
 def from_metres(scene: bpy.types.Scene) -> Matrix:
-    units = scene.unit_settings
-    return Matrix.Scale(1.0 if units.system == "NONE" else 1 / units.scale_length, 4)
+    return Matrix.Scale(units_per_metre(scene), 4)
 
 
 def show_rig(scene: bpy.types.Scene, rig: "CameraRig") -> list[bpy.types.Object]:

@@ -4,13 +4,13 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ...core.arrays import Floats
-from ...core.errors import VolPoseError
-from ...core.skeleton import Joints, kind_of
-from ...core.skin.presets import Preset
+from ...core.model.arrays import Floats
+from ...core.model.errors import VolPoseError
+from ...core.model.skeleton import FINGER_JOINTS, Joints, kind_of
+from ...core.skinning.presets import Preset
 from ..armature import SHORTEST_BONE
-from ..state import editing
-from .links import HEAD, JOINT, joint_bones
+from ..characters import HEAD, JOINT, joint_bones
+from ..context import editing
 
 ROOT = "root"  # stands for a joint, on the bone above the pelvis
 ROOT_LENGTH = 0.25  # metres
@@ -65,7 +65,7 @@ def moved_by(character: bpy.types.Object, names: tuple[str, ...]) -> Floats:
 
 def _group(joint: str) -> str:
     side = f".{joint[0].upper()}"
-    if joint[-1].isdigit():
+    if joint in FINGER_JOINTS:
         return f"Fingers{side}"
     if kind_of(joint) == joint:
         return "Torso"

@@ -6,11 +6,11 @@ import bpy
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core.arrays import Floats
-from ...core.motion import Motion
-from ...core.skeleton import SIDES, kind_of
-from ...core.skin.presets import PRESETS
-from . import keys
+from ...core.model.arrays import Floats
+from ...core.model.motion import Motion
+from ...core.model.skeleton import FINGER_JOINTS, SIDES, kind_of
+from ...core.skinning.presets import PRESETS
+from . import keyframes
 
 METARIG = PRESETS["blender"]
 _TRUNK = {"pelvis": "spine_fk", "spine": "torso", "chest": "spine_fk.002", "upper_chest": "spine_fk.003"}
@@ -21,21 +21,28 @@ _SWITCHES = {"torso": {"neck_follow": 1.0, "head_follow": 1.0}}
 _SWITCHES |= {f"{limb}_parent.{side}": {"IK_FK": 1.0} for limb in ("upper_arm", "thigh") for side in "LR"}
 
 
-def control_channels(controls: bpy.types.Object, motion: Motion, moves: Mapping[str, Floats]) -> keys.Channels:
+def control_channels(controls: bpy.types.Object, motion: Motion, moves: Mapping[str, Floats]) -> keyframes.Channels:
     """`moves` are by joint."""
     above = {joint: motion.names[parent] for joint, parent in zip(motion.names, motion.parents, strict=True)}
     # Rigify's torso carries the lower spine, from which the pelvis hangs.
     above["pelvis"] = "spine"
     del above["spine"]
-    own = {control_name(j): keys.inverse(moves[above[j]]) @ move if j in above else move for j, move in moves.items()}
+    own = {
+        control_name(j): keyframes.inverse(moves[above[j]]) @ move if j in above else move for j, move in moves.items()
+    }
     # The spine's bones twist with their tweaks, of which one hangs from the pelvis and one from halfway to the chest.
     half = Rotation.from_rotvec(Rotation.from_matrix(own[_TRUNK["chest"]][:, :3, :3]).as_rotvec() / 2).as_matrix()
     pivot = np.array(controls.data.bones["tweak_spine.002"].head_local)
-    own["tweak_spine.001"], own["tweak_spine.002"] = keys.inverse(own[_TRUNK["pelvis"]]), own[_TRUNK["chest"]].copy()
+    own["tweak_spine.001"], own["tweak_spine.002"] = (
+        keyframes.inverse(own[_TRUNK["pelvis"]]),
+        own[_TRUNK["chest"]].copy(),
+    )
     own["tweak_spine.002"][:, :3] = np.dstack([half, pivot - half @ pivot])
     for side in SIDES:  # so that switching a limb to IK leaves its end where it is
         own |= {f"{end}_ik.{side[0].upper()}": moves[f"{side}_{joint}"] for end, joint in _IK_ENDS.items()}
-    channels = keys.channels_of(controls, motion.frames, {n: m for n, m in own.items() if n in controls.pose.bones})
+    channels = keyframes.channels_of(
+        controls, motion.frames, {n: m for n, m in own.items() if n in controls.pose.bones}
+    )
     for bone, switches in _SWITCHES.items():
         for switch, value in switches.items():
             controls.pose.bones[bone][switch] = value
@@ -46,5 +53,5 @@ def control_channels(controls: bpy.types.Object, motion: Motion, moves: Mapping[
 
 def control_name(joint: str) -> str:
     name = METARIG.name(joint)
-    plain = joint[-1].isdigit() or kind_of(joint) == "clavicle"
+    plain = joint in FINGER_JOINTS or kind_of(joint) == "clavicle"
     return _TRUNK.get(joint) or (name if plain else f"{name[:-2]}_fk{name[-2:]}")

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.model.arrays import Floats
 from ...formats.archive import pack, unpack
 from .. import attributes
 from ..versions import curves_of, new_curve, remove_curves
-from . import keys
+from . import keyframes
 
 BASE = "volpose_written"  # on an action: each curve's (keys, frame and value) as they were written
 _NO_KEYS = np.empty((0, 2), np.float32)
@@ -17,7 +17,7 @@ _NO_KEYS = np.empty((0, 2), np.float32)
 
 def merge_keys(
     armature: bpy.types.Object,
-    channels: keys.Channels,
+    channels: keyframes.Channels,
     span: tuple[int, int] | None,
     keep_edits: bool,
     before_loss: Callable[[], None],
@@ -29,7 +29,7 @@ def merge_keys(
     """
     action = armature.animation_data.action
     curves = {_name(curve.data_path, curve.array_index): curve for curve in curves_of(action)}
-    is_unedited = keys.has_own_keys(action)
+    is_unedited = keyframes.has_own_keys(action)
     # Blender renames curves with their bones, so unedited keys are a better base than the stored ones.
     if is_unedited:
         base = {name: _keys(curve) for name, curve in curves.items()}
@@ -41,7 +41,7 @@ def merge_keys(
     at_risk = dropped.keys() if keep_edits else dropped.keys() | (wanted & base.keys())
     if (
         unknown
-        or any(map(keys.is_styled, dropped.values()))
+        or any(map(keyframes.is_styled, dropped.values()))
         or any(not np.array_equal(_keys(curves.get(name)), base[name]) for name in at_risk)
     ):
         before_loss()
@@ -66,9 +66,9 @@ def merge_keys(
             base[name] = np.vstack([old[old[:, 0] < first], new, old[old[:, 0] > last]])
     action.pop(BASE, None)  # Blender cuts bytes short when it writes over others
     action[BASE] = pack({}, base)
-    action.pop(keys.DIGEST, None)
+    action.pop(keyframes.DIGEST, None)
     if all(np.array_equal(_keys(c), base.get(_name(c.data_path, c.array_index), ())) for c in curves_of(action)):
-        keys.sign(action)
+        keyframes.sign(action)
 
 
 def _name(path: str, index: int) -> str:
@@ -90,7 +90,7 @@ def _write(curve: bpy.types.FCurve, new: Floats, held: Floats, first: float, las
     points, old = curve.keyframe_points, _keys(curve)
     new = new[~np.isin(new[:, 0], held)]
     is_free = (old[:, 0] >= first) & (old[:, 0] <= last) & ~np.isin(old[:, 0], held)
-    is_styled = keys.styled_keys(curve)
+    is_styled = keyframes.styled_keys(curve)
     if is_free.all() and not is_styled.any():
         points.clear()
     elif len(new):
@@ -102,6 +102,6 @@ def _write(curve: bpy.types.FCurve, new: Floats, held: Floats, first: float, las
         for index in np.flatnonzero(is_free & ~is_styled & ~np.isin(old[:, 0], new[:, 0]))[::-1].tolist():
             points.remove(points[index], fast=True)
         new = new[~np.isin(new[:, 0], old[:, 0])]
-    keys.add_keys(curve, *new.T)
+    keyframes.add_keys(curve, *new.T)
     now = _keys(curve)
     return now[(now[:, 0] >= first) & (now[:, 0] <= last) & ~np.isin(now[:, 0], held)]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.model.arrays import Floats
 from .. import attributes
-from ..reading import unposed
-from ..state import temporary_data
+from ..context import temporary_data
+from ..mesh_extraction import unposed
 from ..versions import curves_of
 
 

@@ -8,18 +8,18 @@ import bpy
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...core.arrays import Floats, Indices, Mask
-from ...core.kinematics import transform
-from ...core.skeleton import UP, Joints
-from ...core.skin.binding import bind
-from ...core.skin.guide import Guide
-from ...core.skin.rest import blend_between, unposed
-from ...core.skin.separation import separate
-from ...core.skin.weights import Weights
-from ...core.surface import Surface
+from ...core.model.arrays import Floats, Indices, Mask
+from ...core.model.kinematics import transform
+from ...core.model.skeleton import UP, Joints
+from ...core.model.surface import Surface
+from ...core.skinning.binding import bind
+from ...core.skinning.proxy_body import ProxyBody
+from ...core.skinning.rest_pose import blend_between, unposed
+from ...core.skinning.split_fused_limbs import separate
+from ...core.skinning.weights import Weights
 from .. import attributes
-from .groups import read_groups, sign_groups, write_groups
-from .links import CAP, PLACED, SCANNED
+from ..characters import CAP, PLACED, SCANNED
+from .vertex_groups import read_groups, sign_groups, write_groups
 
 SCULPTED = 1e-5  # metres
 
@@ -36,7 +36,7 @@ def scanned_surface(skins: Sequence[bpy.types.Object]) -> Surface:
 def bind_skins(
     skins: Sequence[bpy.types.Object],
     joints: Joints,
-    guide: Guide,
+    guide: ProxyBody,
     rest: Joints,
     groups: Sequence[str],
     influences: int,

@@ -4,104 +4,76 @@ import json
 import os
 from bisect import bisect_right
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import bpy
 from bpy.app import handlers
 
-from ...core.errors import VolPoseError
+from ...core.model.errors import VolPoseError
+from .. import characters
+from ..context import show_object
+from . import takes
+from .captures import FORMAT_VERSION, cache_of, caches, is_capture, path_of, to_object
 
 if TYPE_CHECKING:
-    from ...core.arrays import Floats
-    from ...sequences.sources import Source
-    from .bending import Bender
+    from ...core.model.arrays import Floats
+    from ...formats.takes.frame_source import FrameSource
 
-FORMAT_VERSION = 2
 STAND_INS = 10  # earlier frames to try in place of a damaged one
-
-
-@dataclass
-class Reel:
-    """What is known of a capture while its file is open."""
-
-    path: str
-    source: "Source | None" = None
-    shown: int | None = None
-    fault: str = ""
-    bender: "Bender | None" = None
-    is_cached: bool = True  # its textures may be held by a renderer
-
-
-_reels: dict[int, Reel] = {}
-
-
-def is_capture(candidate: bpy.types.Object) -> bool:
-    return candidate.type == "MESH" and candidate.volpose_stream.format_version > 0
-
-
-def path_of(capture: bpy.types.Object) -> Path:
-    return Path(bpy.path.abspath(capture.volpose_stream.path, library=capture.library)).absolute()
-
-
-def reads_times(capture: bpy.types.Object) -> bool:
-    """Version 1 took most times in names for frame numbers, and its takes are keyed on those."""
-    return bool(capture.volpose_stream.format_version != 1)
-
-
-def to_object(capture: bpy.types.Object) -> "Floats":
-    import numpy as np
-
-    return np.array(json.loads(capture.volpose_stream.to_object))
-
-
-def reel_of(capture: bpy.types.Object) -> Reel:
-    from ...sequences.sources import open_source
-
-    reel = _reels.get(capture.session_uid)
-    if reel is None or reel.path != capture.volpose_stream.path:
-        reel = _reels[capture.session_uid] = Reel(capture.volpose_stream.path)
-        try:
-            if capture.volpose_stream.format_version > FORMAT_VERSION:
-                raise VolPoseError(f"'{capture.name}' was made by a newer VolPose; update the add-on to play it.")
-            reel.source = open_source(path_of(capture), capture.volpose_stream.is_alone, reads_times(capture))
-        except VolPoseError as fault:
-            reel.fault = str(fault)
-    return reel
-
-
-def source_of(capture: bpy.types.Object) -> "Source":
-    """In the files' own coordinates, with whatever frames the folder holds now."""
-    _reels.pop(capture.session_uid, None)
-    if (reel := reel_of(capture)).source is None:
-        raise VolPoseError(reel.fault)
-    return reel.source
 
 
 def show(capture: bpy.types.Object, number: int) -> None:
     """Through a gap, past either end and on a damaged frame, the capture holds still."""
-    from .streaming import fill
+    from .capture_object import fill
 
-    reel = reel_of(capture)
-    if reel.source is None or capture.data.is_editmode:
+    cache = cache_of(capture)
+    if cache.source is None or capture.data.is_editmode:
         return
-    numbers = reel.source.numbers
+    numbers = cache.source.numbers
     index = max(bisect_right(numbers, number) - 1, 0)
-    if numbers[index] == reel.shown:
+    if numbers[index] == cache.shown:
         return
-    reel.shown, reel.fault = numbers[index], ""
+    cache.shown, cache.fault = numbers[index], ""
     for standing_in in [*reversed(numbers[max(index - STAND_INS, 0) : index + 1]), *numbers[index + 1 : index + 2]]:
         try:
-            return fill(capture, reel.source.moved(to_object(capture)).read(standing_in), standing_in)
+            return fill(capture, cache.source.moved(to_object(capture)).read(standing_in), standing_in)
         except VolPoseError as fault:
-            reel.fault = reel.fault or str(fault)
+            cache.fault = cache.fault or str(fault)
 
 
 def reload(capture: bpy.types.Object) -> None:
     if is_capture(capture):
-        _reels.pop(capture.session_uid, None)
+        caches.pop(capture.session_uid, None)
         show(capture, bpy.context.scene.frame_current)
+
+
+def add_capture(path: Path, source: "FrameSource", to_object: "Floats", is_alone: bool = False) -> bpy.types.Object:
+    from ...core.scan.segmentation import drop_nonfinite
+    from ..objects import add_scan
+
+    capture = add_scan(source.name, drop_nonfinite(source.moved(to_object).first_readable()))
+    stored = capture.volpose_stream
+    for node in (node for material in capture.data.materials for node in material.node_tree.nodes):
+        if node.type == "TEX_IMAGE":
+            stored.images.add().image = node.image
+    stored.path, stored.to_object = str(path.absolute()), json.dumps(to_object.tolist())
+    stored.is_alone, stored.format_version = is_alone, FORMAT_VERSION
+    lock_renders(bpy.context.scene)
+    show(capture, bpy.context.scene.frame_current)
+    return capture
+
+
+def display(take: bpy.types.Action, capture: bool) -> None:
+    """Show either the frames or the skin, since the two stand in the same place."""
+
+    character, own = take.volpose_take.character, takes.scans_of(take)
+    for scan in {scan for other in takes.takes_of(character) for scan in takes.scans_of(other)}:
+        show_object(scan, capture and scan in own)
+        if is_capture(scan):
+            show(scan, bpy.context.scene.frame_current)
+    for skin in characters.skins_of(character):
+        show_object(skin, not capture)
 
 
 def lock_renders(scene: bpy.types.Scene) -> None:
@@ -120,13 +92,13 @@ def _before_frame(scene: bpy.types.Scene, *_: object) -> None:
 
 @handlers.persistent
 def _after_render(scene: bpy.types.Scene, *_: object) -> None:
-    for reel in _reels.values():
-        reel.is_cached |= scene.render.use_persistent_data
+    for cache in caches.values():
+        cache.is_cached |= scene.render.use_persistent_data
 
 
 @handlers.persistent
 def _after_undo(scene: bpy.types.Scene, *_: object) -> None:
-    _reels.clear()
+    caches.clear()
     _before_frame(scene)
 
 
@@ -145,7 +117,7 @@ def _before_save(destination: str = "", *_: object) -> None:
 
 @handlers.persistent
 def _after_load(*_: object) -> None:
-    _reels.clear()
+    caches.clear()
     for capture in [each for each in bpy.data.objects if is_capture(each)]:
         stored = capture.volpose_stream
         home = bpy.path.abspath(capture.library.filepath) if capture.library else bpy.data.filepath
@@ -154,7 +126,7 @@ def _after_load(*_: object) -> None:
             stored.path = beside
 
 
-_HANDLERS = (
+HANDLERS = (
     (handlers.frame_change_pre, _before_frame),
     (handlers.render_post, _after_render),
     (handlers.undo_post, _after_undo),
@@ -162,14 +134,3 @@ _HANDLERS = (
     (handlers.save_pre, _before_save),
     (handlers.load_post, _after_load),
 )
-
-
-def register() -> None:
-    for event, handler in _HANDLERS:
-        event.append(handler)
-
-
-def unregister() -> None:
-    for event, handler in _HANDLERS:
-        event.remove(handler)
-    _reels.clear()

@@ -70,13 +70,3 @@ class VolPoseTracking(bpy.types.PropertyGroup):
 
 
 CLASSES = (VolPoseImage, VolPoseStream, VolPoseTake, VolPoseTracking)
-
-
-def register() -> None:
-    bpy.types.Object.volpose_stream = PointerProperty(type=VolPoseStream)
-    bpy.types.Action.volpose_take = PointerProperty(type=VolPoseTake)
-    bpy.types.Scene.volpose_tracking = PointerProperty(type=VolPoseTracking)
-
-
-def unregister() -> None:
-    del bpy.types.Object.volpose_stream, bpy.types.Action.volpose_take, bpy.types.Scene.volpose_tracking

@@ -5,16 +5,14 @@ from typing import TYPE_CHECKING
 
 import bpy
 
-from ...core.errors import VolPoseError
-from ...core.settings import DECLARATIONS, Settings, Stage
-from ...reporting import frame_runs, take_summary
-from ..character import links
+from ...core.model.errors import VolPoseError
+from ...core.model.messages import frame_runs, take_summary
+from ...core.model.settings import DECLARATIONS, Settings, Stage
+from .. import characters
 from ..rigs import selected_scans
-from ..state import show_object
-from .playback import is_capture
 
 if TYPE_CHECKING:
-    from ...sequences.record import Record
+    from ...formats.takes.take_record import TakeRecord
 
 FORMAT_VERSION = 2
 CLEANING = tuple(name for name, declared in DECLARATIONS.items() if declared.stage == Stage.CLEAN)
@@ -31,23 +29,23 @@ def takes_of(character: bpy.types.Object) -> list[bpy.types.Action]:
 
 
 def base_track(character: bpy.types.Object) -> bpy.types.NlaTrack | None:
-    animation = links.deformer(character).animation_data
+    animation = characters.deformer(character).animation_data
     return animation.nla_tracks.get(BASE_TRACK) if animation else None
 
 
 def playing(character: bpy.types.Object) -> bpy.types.Action | None:
     """The take that moves a character."""
-    animation, track = links.deformer(character).animation_data, base_track(character)
+    animation, track = characters.deformer(character).animation_data, base_track(character)
     actions = [animation and animation.action, *(strip.action for strip in (track.strips if track else ()))]
     return next((action for action in actions if is_take(action) and action.volpose_take.character == character), None)
 
 
 def current_take(context: bpy.types.Context) -> bpy.types.Action | None:
     """Of the active character, or else the one that is playing from the selected frames."""
-    if character := links.character_of(context.view_layer.objects.active):
+    if character := characters.character_of(context.view_layer.objects.active):
         return playing(character)
     chosen = set(selected_scans(context))
-    takes = (playing(each) for each in context.view_layer.objects if chosen and links.is_character(each))
+    takes = (playing(each) for each in context.view_layer.objects if chosen and characters.is_character(each))
     return next((take for take in takes if take and chosen <= set(scans_of(take))), None)
 
 
@@ -68,15 +66,15 @@ def cleaning_of(take: bpy.types.Action) -> Settings:
     return Settings(**values)
 
 
-def record_of(take: bpy.types.Action) -> "Record":
-    from ...sequences.record import Record
+def record_of(take: bpy.types.Action) -> "TakeRecord":
+    from ...formats.takes.take_record import TakeRecord
 
     if take.volpose_take.format_version > FORMAT_VERSION:
         raise VolPoseError(f"'{take.name}' was made by a newer VolPose; update the add-on to change it.")
-    return Record.from_bytes(take.volpose_take["record"], f"The take '{take.name}'")
+    return TakeRecord.from_bytes(take.volpose_take["record"], f"The take '{take.name}'")
 
 
-def keep_record(take: bpy.types.Action, record: "Record") -> None:
+def keep_record(take: bpy.types.Action, record: "TakeRecord") -> None:
     stored, bridged = take.volpose_take, sorted(record.faults)
     doubtful = [number for number in record.doubtful.tolist() if number not in record.faults]
     kinds = {"doubtful": doubtful, "bridged": bridged, "pinned": sorted(record.pins)}
@@ -107,16 +105,3 @@ def mark_timeline(take: bpy.types.Action) -> None:
         markers.remove(marker)
     for first, last, kind in marks_of(take):
         markers.new(MARKER + kind + (f" to {last}" if last > first else ""), frame=first).select = False
-
-
-def display(take: bpy.types.Action, capture: bool) -> None:
-    """Show either the frames or the skin, since the two stand in the same place."""
-    from .playback import show
-
-    character, own = take.volpose_take.character, scans_of(take)
-    for scan in {scan for other in takes_of(character) for scan in scans_of(other)}:
-        show_object(scan, capture and scan in own)
-        if is_capture(scan):
-            show(scan, bpy.context.scene.frame_current)
-    for skin in links.skins_of(character):
-        show_object(skin, not capture)

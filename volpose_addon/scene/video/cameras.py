@@ -5,13 +5,13 @@ import numpy as np
 from mathutils import Matrix
 from scipy.spatial.transform import Rotation
 
-from ...core.arrays import Floats, Indices
-from ...core.capture.lens import Lens
-from ...core.errors import VolPoseError
+from ...core.geometry.intrinsics import Lens
 from ...core.lifting.keypoints import Viewpoint
-from ...formats.footage import Footage
+from ...core.model.arrays import Floats, Indices
+from ...core.model.errors import VolPoseError
+from ...formats.video.video import Footage
 from ..capture.rig import LOOKING_DOWN_Z, SENSOR, from_metres, place_camera
-from ..character.keys import write_action
+from ..character.keyframes import write_action
 from ..versions import TURNS_VIDEOS_UPRIGHT
 
 # Blender's names for OpenCV's k1, k2, p1, p2 and k3. Its two tangential terms are the other way round.

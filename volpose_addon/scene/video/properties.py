@@ -6,7 +6,7 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
 
-from ...core.placement import STATURES, TYPICAL_STATURE
+from ...core.model.placement import STATURES, TYPICAL_STATURE
 from ..properties import character_property, frame_property
 from ..versions import PATH_OPTIONS
 

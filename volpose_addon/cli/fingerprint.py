@@ -1,0 +1,60 @@
+"""Whether a take's input and settings are those of an earlier run."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from ..formats.frame_files import find_frames
+from ..formats.input_hash import Hasher, file_hash, key_of
+from ..formats.inputs import ALL_SUFFIXES, TAKE_SUFFIX, is_sequence
+from .takes import BatchOptions, Take
+
+LARGEST_READ = 64_000_000  # bytes. Larger files, and frames, are known by their size and date.
+
+
+def fingerprint(take: Take, order: BatchOptions, results: Collection[str], hasher: Hasher = file_hash) -> str:
+    """`results` names the take's own files, which may lie among its frames."""
+    from ..formats.scans.references import companions
+
+    asked = asdict(order.settings), order.fps, order.frames, order.volume
+    read = [file for file in (order.actor, order.rig) if file]
+    frames: object = None
+    if take.path is not None and take.path.is_dir():
+        frames = _dates(take.path, _inputs_in(take.path, order.folder, results))
+    elif take.path is not None and take.path.suffix.lower() == TAKE_SUFFIX:
+        from ..formats.takes.virtual_take import open_source
+
+        frames = open_source(take.path).signature(hasher)
+    elif take.path is not None and take.is_sequence and not is_sequence(take.path):
+        frames = _dates(take.path.parent, find_frames(take.path, ALL_SUFFIXES).values())
+    elif take.path is not None:
+        read += [take.path, *companions(take.path)]
+    return key_of((asked, frames, [*map(_stamp, read)]), hasher)
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _stamp(file: Path) -> object:
+    with suppress(OSError, ValueError):  # the take itself reports what cannot be read
+        facts = file.stat()
+        return digest(file) if file.is_file() and facts.st_size <= LARGEST_READ else (facts.st_size, facts.st_mtime_ns)
+    return None
+
+
+def _dates(folder: Path, files: Iterable[Path]) -> list[tuple[str, int, int]]:
+    facts = {file.relative_to(folder).as_posix(): file.stat() for file in files if file.is_file()}
+    return sorted((name, fact.st_size, fact.st_mtime_ns) for name, fact in facts.items())
+
+
+def _inputs_in(folder: Path, out: Path, results: Collection[str]) -> Iterable[Path]:
+    inner = out.resolve().relative_to(folder.resolve()).parts if folder.resolve() in out.resolve().parents else None
+    for file in folder.rglob("*"):
+        parts = file.relative_to(folder).parts
+        is_ours = file.name in results or file.name.endswith((TAKE_SUFFIX, ".resume.npz"))
+        if not (is_ours or any(part[0] == "." for part in parts) or (inner and parts[: len(inner)] == inner)):
+            yield file

@@ -1,0 +1,91 @@
+"""A record of what each take has written, and from what, so that a rerun does only what is left."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from ..core.model.errors import VolPoseError
+from ..core.model.progress import Progress
+from ..formats.atomic import atomic_path, clear_partials, watching
+from ..formats.input_hash import hasher_of
+from ..formats.output_paths import claimed, spare_inputs, writing_in
+from .fingerprint import digest, fingerprint
+from .results import RIGGED, SKIPPED
+from .takes import BatchOptions, Take
+
+FORMAT_VERSION = 1
+FOLDER = ".volpose"
+
+
+@dataclass
+class Manifest:
+    key: str = ""
+    found: str = ""
+    formats: list[str] = field(default_factory=list)  # those that are finished
+    files: dict[str, str] = field(default_factory=dict)  # name to SHA-256, finished or not
+    format_version: int = FORMAT_VERSION
+
+    def names(self, kind: str) -> list[str]:
+        return [name for name in self.files if name.endswith(f".{kind}")]
+
+
+def rig_what_is_left(take: Take, order: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
+    """Whether the take was rigged or skipped, and its lines."""
+    spare_inputs(order.paths(take).values(), order.inputs)
+    with claimed(order.folder, take.name):
+        return _rig_what_is_left(take, order, progress)
+
+
+def _rig_what_is_left(take: Take, order: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
+    place, folder = order.folder / FOLDER / f"{take.name}.receipt", order.folder
+    receipt = _read(place)
+    key = fingerprint(take, order, receipt.files)
+    if receipt.key not in ("", key) and receipt.key == fingerprint(take, order, receipt.files, hasher_of(receipt.key)):
+        receipt.key = key
+    if receipt.key != key and not order.overwrite:
+        for name in (name for kind in order.formats for name in receipt.names(kind) if (folder / name).exists()):
+            raise VolPoseError(
+                f"{folder / name} was made from another input or other settings; add --overwrite to replace it, "
+                "or choose another --out."
+            )
+    if receipt.key != key:
+        receipt = Manifest(key)
+    whole = [kind for kind in receipt.formats if all((folder / name).is_file() for name in receipt.names(kind))]
+    left = tuple(kind for kind in order.formats if order.overwrite or kind not in whole)
+    present = [folder / name for kind in order.formats for name in receipt.names(kind) if (folder / name).is_file()]
+    untouched = frozenset(path for path in present if digest(path) == receipt.files[path.name])
+    if not left:
+        edited = [f"{path} has been edited since, and is kept." for path in present if path not in untouched]
+        return SKIPPED, [receipt.found, *edited]
+
+    def note(path: Path, content: Path) -> None:
+        clear_partials(path, content)
+        # Before the file gets its name, so that a kill between the two leaves nothing unaccounted for.
+        if path.parent == folder and path.suffix[1:] in left:
+            receipt.files[path.name] = digest(content)
+            receipt.formats = [kind for kind in whole if kind not in left]
+            _write(place, receipt)
+
+    from .rig_take import rig_take
+
+    with watching(note):
+        lines = rig_take(take, replace(order, formats=left, replaceable=untouched), progress)
+    with writing_in(folder):
+        _write(place, replace(receipt, found=lines[0], formats=sorted({*whole, *left})))
+    return RIGGED, lines
+
+
+def _read(path: Path) -> Manifest:
+    """A receipt that cannot be read vouches for nothing, so nothing is skipped or replaced on its word."""
+    with suppress(OSError, ValueError, TypeError):
+        receipt = Manifest(**json.loads(path.read_bytes()))
+        if receipt.format_version == FORMAT_VERSION and all(map(receipt.names, receipt.formats)):
+            return receipt
+    return Manifest()
+
+
+def _write(path: Path, receipt: Manifest) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with atomic_path(path) as temporary:
+        temporary.write_text(json.dumps(asdict(receipt)), encoding="utf-8")

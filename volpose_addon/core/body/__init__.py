@@ -1,1 +1,0 @@
-"""A skinned human template, and its fit to a scan."""

@@ -1,0 +1,162 @@
+"""Hands, close up: their points, their landmarks, and the terms that fit the fingers to both."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..body_model.joint_limits import ANCESTORS, SPREAD, USUAL
+from ..body_model.pose import Pose
+from ..body_model.solver import FreeParameters, PointConstraint, Term, step
+from ..body_model.template import JOINT, Skin, template
+from ..detection.hand_network import shared_hand_network
+from ..detection.multiview_detection import Subject
+from ..geometry.point_cloud import Cloud, point_spacing
+from ..model.arrays import Floats
+from ..model.rotations import turn, unit
+from ..model.skeleton import FINGERS, SIDES
+from ..scan.outer_surface import OuterSurface, find_outer_surface
+from ..triangulation.robust_triangulation import Rays
+from ..views.camera_placement import ViewRig
+from .icp_term import SurfaceTerm
+from .landmarks import within_limits
+
+HAND_SIZE = 0.45  # of a body's, as the fit's tolerances scale
+HAND_TOLERANCE = 0.006  # metres
+HAND_RADIUS = 0.125  # metres, as the network likes it framed
+HAND_PIXELS = 112  # no scan is finer than this
+HAND_VIEWS = ((0, 0), (50, 10), (-50, 10), (180, 0), (130, -10), (-130, -10))  # degrees round the hand, and along it
+CURL_SPREAD = 12  # degrees by which a finger's curl differs from its neighbours'
+REACH = 0.16  # metres from the knuckles within which a hand's points lie
+CUFF = 0.015  # metres up the forearm that still count as hand
+HAND_VOXEL = 0.007
+FEWEST_POINTS = 150
+COARSEST = 0.009  # metres between points, past which a scan cannot show fingers
+LANDMARK_ERROR = 0.007  # metres
+FOREARM_TWIST = 5  # degrees from its share
+RESOLVED = 0.3  # the support that landmarks need to be believed
+
+
+def finger_bones(side: str) -> list[int]:
+    return [JOINT[f"{side}_{finger}_{number}"] for finger in FINGERS for number in (1, 2, 3)]
+
+
+@cache
+def landmark_skin(side: str) -> Skin:
+    """The template's points for the hand network's landmarks."""
+    body = template()
+    fingers = np.reshape(finger_bones(side), (-1, 3))
+    order = np.column_stack([fingers, fingers[:, 2] + len(body.joints)])
+    return (body.bare_joints + body.tails)[np.append(JOINT[f"{side}_wrist"], order)]
+
+
+@dataclass(frozen=True)
+class Hand:
+    side: str
+    contact: SurfaceTerm
+    landmarks: Floats  # (21, 3)
+    support: Floats  # (21,), from 0 to 1; zero where the scan does not resolve fingers
+
+    @property
+    def terms(self) -> list[Term]:
+        if not self.support.any():
+            return [self.contact]
+        errors = LANDMARK_ERROR * 0.6 / (self.support + 0.02)
+        errors[:2] *= 2  # the network is vague about the wrist and the root of the thumb
+        return [self.contact, PointConstraint(landmark_skin(self.side), self.landmarks, errors, 2.5)]
+
+
+def find_hand(side: str, pose: Pose, cloud: Cloud, whole: OuterSurface, fingers: bool) -> Hand | None:
+    """None where the scan has next to nothing at the end of that arm."""
+    elbow, wrist, knuckle = (pose.joints[JOINT[f"{side}_{name}"]] for name in ("elbow", "wrist", "middle_1"))
+    offsets = cloud.points - knuckle.astype(np.float32)
+    near = cloud.where(np.flatnonzero(np.einsum("nc,nc->n", offsets, offsets) < (REACH * pose.scale) ** 2))
+    # Leaving out the rest of the body also keeps it from hiding the hand.
+    body = template().body
+    own = ANCESTORS[body.bones, JOINT[f"{side}_elbow"]] > 0
+    posed = pose.skinned(body)
+    to_arm, to_rest = (KDTree(posed[part]).query(near.points)[0] for part in (own, ~own))
+    arm = near.where(to_arm < np.maximum(to_rest * 1.5, 0.012))
+    if len(arm.points) < FEWEST_POINTS:
+        return None
+    spacing = point_spacing(arm.points)
+    shell = find_outer_surface(arm.points, spacing, HAND_VOXEL)
+    beyond = (shell.points - wrist) @ unit(unit(knuckle - wrist) + unit(wrist - elbow)) > -CUFF
+    if beyond.sum() < FEWEST_POINTS / 5:
+        return None
+    points, normals = shell.points[beyond][:600], shell.normals[beyond][:600]
+    if whole.seen_from is not None:
+        normals = normals * np.sign(normals @ whole.seen_from)[:, None]
+    contact = SurfaceTerm(
+        template().hands[side],
+        points,
+        normals,
+        1.3 * max(HAND_VOXEL, spacing),
+        HAND_TOLERANCE,
+        whole.seen_from,
+        HAND_SIZE,
+    )
+    if spacing > COARSEST or not fingers:
+        return Hand(side, contact, np.zeros((21, 3)), np.zeros(21))
+    up = unit(points.mean(axis=0) - wrist + 0.3 * (knuckle - wrist))
+    aim = replace(ViewRig.along(up, points), radius=HAND_RADIUS * pose.scale)
+    sights = Subject(arm, spacing).see(
+        shared_hand_network(), aim, [aim.camera(*view, HAND_PIXELS) for view in HAND_VIEWS]
+    )
+    landmarks, support = _landmarks(Rays.back_project(sights), aim.centre)
+    return Hand(side, contact, landmarks, support * (support.mean() > RESOLVED))
+
+
+def _landmarks(bundle: Rays, near: Floats) -> tuple[Floats, Floats]:
+    """The rays' crossings, and how well the views bear each out."""
+    weights, points = bundle.weights, np.tile(near, (21, 1))
+    for error in LANDMARK_ERROR * np.array([4, 3, 2, 1.5, 1, 1]):
+        points = bundle.crossings(weights, points)
+        agreement = 1 / (1 + (bundle.misses(points) / error) ** 2)
+        weights = bundle.weights * agreement * agreement.mean(axis=1, keepdims=True) ** 2
+    return points, np.mean(bundle.weights * agreement, axis=0)
+
+
+def hand_prior(pose: Pose) -> tuple[Floats, Floats]:
+    """Usual angles and their spread, given that fingers curl together and a forearm shares its hand's twist."""
+    usual, spread = USUAL.copy(), SPREAD.copy()
+    for side in SIDES:
+        bones = np.reshape(finger_bones(side)[3:], (4, 3))
+        curls = pose.angles[bones, 2]
+        usual[bones, 2] = 0.45 * (curls.mean(axis=0) + curls.mean()) + 0.1 * USUAL[bones, 2]
+        spread[bones, 2] = np.radians(CURL_SPREAD)
+        twisting = [JOINT[f"{side}_elbow"], JOINT[f"{side}_wrist"]]
+        usual[twisting, 0], spread[twisting[0], 0] = 0.45 * pose.angles[twisting, 0].sum(), np.radians(FOREARM_TWIST)
+    return usual, spread
+
+
+def posed_hand(pose: Pose, hand: Hand) -> Pose:
+    """The body with one hand turned and curled to lie on its points."""
+    wrist, elbow = JOINT[f"{hand.side}_wrist"], JOINT[f"{hand.side}_elbow"]
+    free = FreeParameters([elbow, wrist, *finger_bones(hand.side)])
+    anchor = PointConstraint(template().joints[[wrist]], pose.joints[[wrist]], np.array([0.008]))
+    loose = replace(hand, contact=replace(hand.contact, tolerance=0.015))
+
+    def settled(start: Pose) -> Pose:
+        for _ in range(4):
+            start = step(start, [anchor, *loose.terms], free, *hand_prior(start))
+        return start
+
+    if hand.support.any():
+        palm = [
+            (marks[9] - marks[0], marks[5] - marks[17])
+            for marks in (pose.skinned(landmark_skin(hand.side)), hand.landmarks)
+        ]
+        turned = pose.turned_to({wrist: turn(palm[0], palm[1]) @ pose.rotations[wrist]})
+        start = _twisted(pose, hand.side, (turned.angles[wrist, 0] + turned.angles[elbow, 0] + 3.4) % (2 * np.pi) - 3.4)
+        return settled(within_limits(start.turned_to({wrist: turned.rotations[wrist]})))
+    trials = [settled(pose), *(settled(_twisted(pose, hand.side, twist)) for twist in (-1.6, 1.0))]
+    return min(trials, key=lambda trial: hand.contact.misfit(trial) + 0.01 * trial.angles[wrist, 0] ** 2)
+
+
+def _twisted(pose: Pose, side: str, twist: float) -> Pose:
+    """With the forearm and the wrist sharing a twist equally."""
+    angles = pose.angles.copy()
+    angles[[JOINT[f"{side}_elbow"], JOINT[f"{side}_wrist"]], 0] = twist / 2
+    return replace(pose, angles=angles)

@@ -1,0 +1,104 @@
+"""Marks: the places on a body that the views find. They give a first pose, and keep the fit near it."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from ..body_model.joint_limits import HIGHEST, LOWEST
+from ..body_model.pose import Pose
+from ..body_model.solver import FreeParameters, PointConstraint, step
+from ..body_model.template import JOINT, Skin, template
+from ..model.arrays import Floats
+from ..model.corrections import Corrections
+from ..model.keypoints import KEYPOINTS
+from ..model.skeleton import BODY_JOINTS, PAPER_JOINTS, SIDES, kind_of, opposite
+from ..triangulation.corrections import facing, swaps_for
+from ..triangulation.keypoints_to_joints import bone_rotations, rig_positions
+
+BODY = range(len(BODY_JOINTS))
+MARKED = (*KEYPOINTS, "pelvis", "neck", "head")
+MARK = {name: index for index, name in enumerate(MARKED)}
+# Metres along each axis by which a sound mark misses its place on the body.
+_ERRORS = {"pelvis": 0.1, "neck": 0.03, "head": 0.02, "shoulder": 0.018, "elbow": 0.016, "wrist": 0.013, "hip": 0.022}
+_ERRORS |= {"knee": 0.016, "ankle": 0.016, "nose": 0.018, "ear": 0.016, "knuckles": 0.025, "heel": 0.03, "toe": 0.03}
+ERRORS = np.array([_ERRORS[kind_of(name)] for name in MARKED])
+_OPPOSITE = np.array([MARK[opposite(name)] for name in MARKED])
+_PAPER = [MARK[name] for name in PAPER_JOINTS]
+MARK_REACH = 3.0  # standard deviations
+
+
+@cache
+def marked_skin() -> Skin:
+    """The template's points for MARKED."""
+    body, joints = template().body, template().joints
+
+    def near(joint: str, offset: tuple[float, float, float]) -> Skin:
+        place = joints.points[JOINT[joint]] + offset
+        found = body[[int(np.linalg.norm(body.points - place, axis=1).argmin())]]
+        return replace(found, points=place[None].astype(np.float32))
+
+    found = {name: joints[[JOINT[name]]] for name in PAPER_JOINTS} | {"nose": near("head", (0, -0.1, 0.03))}
+    for side, sign in zip(SIDES, (1, -1), strict=True):
+        found[f"{side}_ear"] = near("head", (sign * 0.048, -0.02, 0.05))
+        found[f"{side}_knuckles"] = joints[[JOINT[f"{side}_middle_1"]]]
+        found[f"{side}_heel"] = near(f"{side}_ankle", (-sign * 0.007, 0.035, -0.048))
+        found[f"{side}_toe"] = near(f"{side}_toe", (-sign * 0.007, -0.03, -0.008))
+    return sum((found[name] for name in MARKED[1:]), found[MARKED[0]])
+
+
+@dataclass(frozen=True)
+class Landmarks3D:
+    places: Floats  # (MARKED, 3)
+    errors: Floats  # (MARKED,), metres
+
+    @classmethod
+    def seen(cls, keypoints: Floats, positions: Floats, confidence: Floats) -> "Landmarks3D":
+        """From the geometric method's joints and the network's other keypoints."""
+        places, errors = np.vstack([keypoints, positions[:3]]), ERRORS.copy()
+        places[_PAPER] = positions
+        errors[_PAPER] *= np.maximum(0.7 / (confidence + 0.05), 1)
+        return cls(places, errors)
+
+    @classmethod
+    def sighted(cls, keypoints: Floats) -> "Landmarks3D":
+        """From a first glance."""
+        return cls.seen(keypoints, rig_positions(keypoints), np.full(len(PAPER_JOINTS), 0.4))
+
+    @classmethod
+    def of(cls, pose: Pose) -> "Landmarks3D":
+        """Loose marks where a body already is."""
+        return cls(pose.skinned(marked_skin()).astype(float), 2 * ERRORS)
+
+    @property
+    def pulls(self) -> PointConstraint:
+        return PointConstraint(marked_skin(), self.places, self.errors, MARK_REACH)
+
+    def corrected(self, corrections: Corrections) -> "Landmarks3D":
+        swaps = np.append(swaps_for(corrections), [False] * 3)
+        order = np.where(swaps, _OPPOSITE, np.arange(len(MARKED)))
+        return Landmarks3D(facing(self.places[order], corrections.flip_front), self.errors[order])
+
+    def moved(self, places: dict[str, Floats], forget: tuple[str, ...] = ()) -> "Landmarks3D":
+        """With some marks put elsewhere, and others left with no pull."""
+        moved = Landmarks3D(self.places.copy(), self.errors.copy())
+        moved.errors[[MARK[name] for name in forget]] = 1.0
+        for name in places.keys() & MARK.keys():
+            moved.places[MARK[name]], moved.errors[MARK[name]] = places[name], ERRORS[MARK[name]]
+        return moved
+
+    def bone_rotations(self) -> dict[int, Floats]:
+        rotations = {JOINT[name]: turn for name, turn in bone_rotations(self.places[: len(KEYPOINTS)]).items()}
+        rotations[JOINT["chest"]] = rotations.pop(JOINT["neck"])
+        return rotations
+
+    def first_pose(self) -> Pose:
+        """The body that reaches for the marks, before it has met the surface."""
+        pose = within_limits(replace(Pose.usual(), place=self.places[MARK["pelvis"]]).turned_to(self.bone_rotations()))
+        for _ in range(3):
+            pose = step(pose, [self.pulls], FreeParameters(BODY, template().modes("size"), scale=True))
+        return pose
+
+
+def within_limits(pose: Pose) -> Pose:
+    return replace(pose, angles=np.clip(pose.angles, LOWEST, HIGHEST))

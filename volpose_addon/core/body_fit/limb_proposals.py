@@ -1,0 +1,90 @@
+"""Other places for a limb: along whatever part of the scan the rest of the body leaves unexplained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..body_model.joint_limits import ANCESTORS
+from ..body_model.pose import Pose
+from ..body_model.template import JOINT, template
+from ..model.arrays import Floats
+from ..model.rotations import unit
+from ..model.skeleton import SIDES
+from ..scan.outer_surface import OuterSurface
+from ..triangulation.coverage import distances_to_sticks
+from .landmarks import MARK, Landmarks3D
+
+EXPLAINED = 0.03  # metres from the skin
+SLACK = 0.2  # of a bone's length
+CANDIDATES = 160  # places tried for each joint
+DISTINCT = 0.12  # metres between two proposals' joints
+
+
+@dataclass(frozen=True)
+class Limb:
+    joints: tuple[str, str, str]  # root, hinge and end
+    tip: str  # the mark at the far end of the hand or foot
+    radius: float  # metres
+
+    @property
+    def bones(self) -> list[int]:
+        return [JOINT[name] for name in self.joints]
+
+
+LIMBS = tuple(
+    Limb((f"{side}_{root}", f"{side}_{hinge}", f"{side}_{end}"), f"{side}_{tip}", radius)
+    for root, hinge, end, tip, radius in (
+        ("shoulder", "elbow", "wrist", "knuckles", 0.04),
+        ("hip", "knee", "ankle", "toe", 0.06),
+    )
+    for side in SIDES
+)
+
+
+def proposals(limb: Limb, pose: Pose, shell: OuterSurface, count: int) -> list[Landmarks3D]:
+    """Marks for the body as it is, but for the limb, which takes the `count` best different paths."""
+    skin = template().body[:2000]
+    others = pose.skinned(skin)[ANCESTORS[skin.bones, limb.bones[0]] == 0]
+    left = np.flatnonzero(KDTree(others).query(shell.points[:3000])[0] > EXPLAINED)[:600]
+    if len(left) < 20:
+        return []
+    points = shell.points[left]
+    inside = (points - limb.radius * shell.normals[left])[:CANDIDATES]
+    root, hinge, end = pose.joints[limb.bones]
+    upper, lower = np.linalg.norm(hinge - root), np.linalg.norm(end - hinge)
+    hinges = _at_length(root, inside, upper)[:16]
+    paths = np.array([(hinge, end) for hinge in hinges for end in _at_length(hinge, inside, lower)[:12]])
+    if not len(paths):
+        return []
+    hinges, ends = paths.swapaxes(0, 1)
+    reach = np.minimum(
+        distances_to_sticks(points, np.broadcast_to(root, hinges.shape), hinges),
+        distances_to_sticks(points, hinges, ends),
+    )
+    covered = reach < 1.9 * limb.radius
+    beyond = ~covered & (np.linalg.norm(points[:, None] - ends, axis=2) < 0.2)
+    along = np.concatenate([(root + hinges) / 2, hinges, (hinges + ends) / 2, ends])
+    astray = np.clip(-shell.depth_of(along) / 0.04, 0, 1).reshape(4, -1).sum(axis=0)
+    scores = np.mean(covered + 0.7 * beyond, axis=0) - 0.15 * astray
+    found: list[Landmarks3D] = []
+    marks = Landmarks3D.of(pose)
+    while len(found) < count and np.isfinite(scores.max()):
+        best = int(scores.argmax())
+        onwards = points[beyond[:, best]].sum(axis=0) - beyond[:, best].sum() * ends[best]
+        tip = ends[best] + 0.12 * unit(onwards + 0.3 * (ends[best] - hinges[best]))
+        places = {limb.joints[1]: hinges[best], limb.joints[2]: ends[best], limb.tip: tip}
+        heel = limb.tip.replace("toe", "heel")
+        if heel != limb.tip:
+            places[heel] = ends[best] + 0.07 * unit(ends[best] - hinges[best])
+        moved = marks.moved(places)
+        moved.errors[[MARK[name] for name in places]] *= 2.5
+        found.append(moved)
+        scores[np.linalg.norm(paths - paths[best], axis=2).max(axis=1) < DISTINCT] = -np.inf
+    return found
+
+
+def _at_length(start: Floats, places: Floats, length: float | np.floating) -> Floats:
+    """Those of the places that a bone from `start` can about reach, moved to where it exactly does."""
+    near = np.abs(np.linalg.norm(places - start, axis=1) - length) < SLACK * length
+    return start + length * unit(places[near] - start)

@@ -1,0 +1,1 @@
+"""The skinned human template, its pose and joint limits, and the one pose solver."""

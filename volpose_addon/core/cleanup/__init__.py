@@ -1,0 +1,1 @@
+"""From a raw motion to one that an artist can use."""

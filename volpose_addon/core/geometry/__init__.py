@@ -1,0 +1,1 @@
+"""Geometry that knows nothing of people: transforms, rays, planes, cameras, clouds and graphs."""

@@ -1,0 +1,108 @@
+"""Evenly spread points: the one form in which meshes and clouds reach the views and the fit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..model.arrays import Bytes, Floats, Indices, Mask
+from ..model.errors import VolPoseError
+from ..model.surface import Surface
+
+NO_AREA = "The mesh's triangles have no area, so it cannot be a person; export it again."
+_AXIS_BITS = 14  # of a voxel's key; the rest of its 64 bits hold a point's index
+_INDEX_BITS = 21
+
+
+@dataclass(frozen=True)
+class Cloud:
+    points: Floats  # (n, 3), single precision
+    colours: Bytes | None  # (n, 3)
+
+    def where(self, chosen: Mask | Indices) -> "Cloud":
+        return Cloud(self.points[chosen], None if self.colours is None else self.colours[chosen])
+
+    def moved(self, matrix: Floats) -> "Cloud":
+        return replace(self, points=(self.points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32))
+
+
+def sample(surface: Surface, most: int, origin: Floats | float = 0.0, scale: float = 1.0) -> Cloud:
+    """Up to `most` points of a cloud, or that many spread over a mesh by area, about `origin`."""
+
+    def placed(points: Floats) -> Floats:
+        return ((points - origin) * scale).astype(np.float32)
+
+    if surface.faces is None:
+        cloud, count = Cloud(surface.points, surface.colours), len(surface.points)
+        if count > most:
+            # One point at random from each run, since a fixed stride would stripe a camera's grid.
+            runs = np.arange(most) + np.random.default_rng(0).random(most)
+            cloud = cloud.where((runs * (count / most)).astype(int))
+        return replace(cloud, points=placed(cloud.points))
+    corners = placed(surface.points)[surface.faces]
+    reach = np.cumsum(face_areas(corners), dtype=float)
+    if not reach[-1] > 0:
+        raise VolPoseError(NO_AREA)
+    counts = np.diff(np.rint(reach * (most / reach[-1])).astype(int), prepend=0)
+    faces = np.repeat(np.arange(len(counts)), counts)
+    # Roberts's sequence spreads any run of samples evenly, where random ones would leave gaps.
+    square = (np.arange(len(faces))[:, None] * np.array([0.7548776662, 0.5698402910]) % 1).astype(np.float32)
+    uv = np.where(square.sum(axis=1, keepdims=True) > 1, 1 - square, square)
+    weights = np.column_stack([1 - uv.sum(axis=1), uv])
+    return Cloud(_blend(weights, corners[faces]), _colours_at(surface, surface.faces[faces], faces, weights))
+
+
+def face_areas(corners: Floats) -> Floats:
+    """Of triangles given as (faces, 3 corners, 3)."""
+    return np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
+
+
+def _blend(weights: Floats, corners: Floats | Bytes) -> Floats:
+    return np.einsum("nk,nkc->nc", weights, corners.astype(np.float32, copy=False))
+
+
+def _colours_at(surface: Surface, vertices: Indices, faces: Indices, weights: Floats) -> Bytes | None:
+    textures = surface.textures
+    if surface.colours is None and textures is None:
+        return None
+    colours = np.full((len(faces), 3), 200, np.uint8)
+    if surface.colours is not None:
+        colours[:] = _blend(weights, surface.colours[vertices])
+    if textures is not None:
+        uvs = np.nan_to_num(_blend(weights, textures.uvs[faces])) % 1
+        for index, image in enumerate(textures.images):
+            chosen = np.flatnonzero(textures.face_image[faces] == index)
+            size = np.array(image.shape[:2])
+            row, column = np.minimum(uvs[chosen, ::-1] * size, size - 1).astype(int).T
+            colours[chosen] = image[row, column]
+    return colours
+
+
+def voxels(points: Floats, size: float) -> tuple[Indices, Indices]:
+    """The points' indices sorted by voxel, and where each voxel's run starts."""
+    cells = np.clip(points / np.float32(size) + 2 ** (_AXIS_BITS - 1), 0, 2**_AXIS_BITS - 1).astype(np.int64)
+    keys = (cells[:, 0] << 2 * _AXIS_BITS | cells[:, 1] << _AXIS_BITS | cells[:, 2]) << _INDEX_BITS
+    keys = np.sort(keys | np.arange(len(points)))
+    return keys & (2**_INDEX_BITS - 1), np.flatnonzero(np.diff(keys >> _INDEX_BITS, prepend=-1))
+
+
+def thin(cloud: Cloud, size: float) -> Cloud:
+    """The mean point and colour of each voxel. The cloud must lie round the origin."""
+    order, starts = voxels(cloud.points, size)
+    counts = np.diff(starts, append=len(order))
+    voxel = np.empty(len(order), np.intp)
+    voxel[order] = np.repeat(np.arange(len(starts)), counts)
+
+    def means(values: Floats | Bytes) -> Floats:
+        return np.column_stack([np.bincount(voxel, column) / counts for column in values.T])
+
+    colours = None if cloud.colours is None else means(cloud.colours).astype(np.uint8)
+    return Cloud(means(cloud.points).astype(np.float32), colours)
+
+
+def point_spacing(points: Floats) -> float:
+    """The side of the square of surface that a typical point stands for."""
+    neighbours = min(12, len(points))
+    probes = points[:: len(points) // 200 + 1]
+    reach = KDTree(points, balanced_tree=False, compact_nodes=False).query(probes, [neighbours])[0]
+    return float(np.quantile(reach, 0.75) * np.sqrt(np.pi / neighbours))

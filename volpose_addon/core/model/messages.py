@@ -1,0 +1,78 @@
+"""The sentences that the panel and the command line share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .settings import DECLARATIONS, USUAL_FPS
+from .skeleton import FINGER_JOINTS
+
+if TYPE_CHECKING:
+    from .surface import Surface
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A take's frames a second, and where that came from."""
+
+    fps: float
+    origin: str
+
+    @classmethod
+    def of(cls, given: float | None, own: float | None, stated_by: str) -> "Rate":
+        if given:
+            return cls(given, "as given" + (f", not {own:g} as in {stated_by}" if own and own != given else ""))
+        return cls(own, f"from {stated_by}") if own else cls(USUAL_FPS, "assumed")
+
+    def __str__(self) -> str:
+        return f"{round(self.fps, 3):g} frames a second, {self.origin}"
+
+
+def files_label(files: Sequence[Path], most: int = 4) -> str:
+    return ", ".join(file.name for file in files[:most]) + f" and {len(files) - most} more" * (len(files) > most)
+
+
+def missing_textures(surface: "Surface") -> list[str]:
+    names = ", ".join(dict.fromkeys(surface.missing))
+    return [f"Missing or damaged, so the skin lacks its colours: {names}."] if names else []
+
+
+def joint_label(joint: str) -> str:
+    return joint.replace("_", " ")
+
+
+def joint_labels(joints: Iterable[str]) -> list[str]:
+    """The joints in words, with each hand's fingers as one."""
+    grouped = (f"{joint.partition('_')[0]}_fingers" if joint in FINGER_JOINTS else joint for joint in joints)
+    return [joint_label(joint) for joint in dict.fromkeys(grouped)]
+
+
+def placement_label(unit: str, up: str) -> str:
+    return f"{(DECLARATIONS['unit'].choices or {}).get(unit, 'No true scale')}, {up.upper()} up"
+
+
+def summary(joints: int, doubtful: Iterable[str]) -> str:
+    labels = joint_labels(doubtful)
+    return f"{joints} joints; " + (f"doubtful: {', '.join(labels)}" if labels else "none doubtful")
+
+
+def frame_runs(numbers: Iterable[int]) -> list[tuple[int, int]]:
+    """The first and last of each unbroken run of rising numbers."""
+    runs: list[tuple[int, int]] = []
+    for number in numbers:
+        first = runs.pop()[0] if runs and runs[-1][1] == number - 1 else number
+        runs.append((first, number))
+    return runs
+
+
+def frames_label(numbers: Iterable[int], most: int | None = 6) -> str:
+    runs = [f"{first}" if first == last else f"{first}-{last}" for first, last in frame_runs(numbers)]
+    return ", ".join(runs[:most]) + (" and more" if runs[:most] != runs else "")
+
+
+def take_summary(frames: Sequence[int], doubtful: Sequence[int], bridged: Sequence[int]) -> str:
+    unsure = sorted(set(doubtful) - set(bridged))
+    marked = [f"{kind}: {frames_label(some)}" for kind, some in (("doubtful", unsure), ("bridged", bridged)) if some]
+    count = f"{len(frames)} frames, {frames[0]} to {frames[-1]}" if len(frames) > 1 else f"Frame {frames[0]}"
+    return "; ".join([count, *(marked or ["none doubtful"])])

@@ -1,0 +1,181 @@
+"""Every setting, declared once. The panel, the command line and the manual derive from this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from enum import IntEnum
+from typing import Any, TypeVar
+
+from .errors import VolPoseError
+
+T = TypeVar("T")
+USUAL_FPS, FPS_LIMITS = 30.0, (1.0, 1000.0)
+
+
+class Stage(IntEnum):
+    """The steps of the pipeline in order. Changing a setting re-runs its stage and those after."""
+
+    ORIENT = 0
+    SEE = 1
+    INTERSECT = 2
+    CENTRE = 3
+    FIT = 4
+    SKIN = 5
+    CLEAN = 6
+
+
+@dataclass(frozen=True)
+class Declaration:
+    label: str
+    help: str
+    stage: Stage
+    limits: tuple[float, float] | None = None
+    unit: str = ""  # "m" for a length
+    choices: Mapping[str, str] | None = None  # value to label
+
+
+def setting(default: T, label: str, help: str, stage: Stage, **details: Any) -> T:
+    # The skin's settings move no joint, so they must never make a solved skeleton look out of date.
+    counts, declared = stage != Stage.SKIN, Declaration(label, help, stage, **details)
+    return field(default=default, compare=counts, repr=counts, metadata={"declaration": declared})
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = setting(
+        "fit",
+        "Method",
+        "Fit a human body to the surface, or use the views alone for figures that no human template suits",
+        Stage.FIT,
+        choices={"fit": "Body Fit", "geometric": "Geometric"},
+    )
+    unit: str = setting(
+        "auto",
+        "Unit",
+        "What one unit of the scan measures. Auto finds it from the person's size",
+        Stage.ORIENT,
+        choices={"auto": "Auto", "m": "Metres", "cm": "Centimetres", "mm": "Millimetres", "in": "Inches"},
+    )
+    up: str = setting(
+        "auto",
+        "Up Axis",
+        "The axis of the scan that points at the sky. Auto finds it from the ground and the person",
+        Stage.ORIENT,
+        choices={"auto": "Auto", "x": "X", "y": "Y", "z": "Z", "-x": "-X", "-y": "-Y", "-z": "-Z"},
+    )
+    views: int = setting(
+        12,
+        "Views",
+        "How many virtual cameras look at the person. The first four face the sides of the bounding box",
+        Stage.SEE,
+        limits=(1, 12),
+    )
+    renderer: str = setting(
+        "auto",
+        "Renderer",
+        "What draws the first four views. Auto renders meshes in Blender and projects clouds directly",
+        Stage.SEE,
+        choices={"auto": "Auto", "blender": "Blender", "points": "Point Projection"},
+    )
+    sphere: float = setting(
+        0.03,
+        "Sphere Diameter",
+        "A ray that misses a sphere of this diameter round its joint is rejected",
+        Stage.INTERSECT,
+        limits=(0.005, 0.3),
+        unit="m",
+    )
+    refine: bool = setting(True, "Refine", "Move each joint to the middle of its limb's cross-section", Stage.CENTRE)
+    slab: float = setting(
+        0.03,
+        "Slab",
+        "Points within this distance of the plane through a joint make up its cross-section",
+        Stage.CENTRE,
+        limits=(0.005, 0.1),
+        unit="m",
+    )
+    cluster_radius: float = setting(
+        0.02,
+        "DBSCAN Radius",
+        "Points this close belong to one cluster. Lower it to part limbs that nearly touch",
+        Stage.CENTRE,
+        limits=(0.005, 0.1),
+        unit="m",
+    )
+    cluster_points: int = setting(
+        5,
+        "DBSCAN Minimum Points",
+        "A point needs this many neighbours to grow a cluster. Raise it for noisy scans",
+        Stage.CENTRE,
+        limits=(1, 50),
+    )
+    section: str = setting(
+        "circle",
+        "Section Shape",
+        "The shape that is fitted to each cross-section to find its middle",
+        Stage.CENTRE,
+        choices={"circle": "Circle", "sphere": "Sphere"},
+    )
+    symmetric: bool = setting(True, "Equal Sides", "Give left and right bones the same length", Stage.FIT)
+    fingers: bool = setting(
+        True, "Find Fingers", "Look at the hands close up. When off, the fingers stay relaxed", Stage.FIT
+    )
+    preset: str = setting(
+        "mixamo",
+        "Bones",
+        "The names, hierarchy and rolls of the character's bones",
+        Stage.SKIN,
+        choices={"mixamo": "Mixamo", "unreal": "Unreal", "vrm": "VRM", "blender": "Blender"},
+    )
+    rest: str = setting(
+        "t",
+        "Rest Pose",
+        "The character's pose without its action. It stands upright on the ground, facing -Y",
+        Stage.SKIN,
+        choices={"t": "T-Pose", "a": "A-Pose", "scanned": "As Scanned"},
+    )
+    influences: int = setting(
+        4, "Influences", "The most bones that move one vertex. Many engines keep only four", Stage.SKIN, limits=(1, 8)
+    )
+    mesh_clouds: bool = setting(
+        False, "Mesh the Cloud", "Turn a point cloud into a coloured mesh. GLB and FBX always get one", Stage.SKIN
+    )
+    triangles: int = setting(
+        50_000, "Triangles", "The most triangles in a mesh made from a cloud", Stage.SKIN, limits=(2000, 500_000)
+    )
+    rigify: bool = setting(False, "Add Rigify Controls", "Bind the skin to a Rigify control rig", Stage.SKIN)
+    smoothing: float = setting(
+        0.14,
+        "Smoothing",
+        "Wobbles shorter than this many seconds are taken out of a take's motion, without lag",
+        Stage.CLEAN,
+        limits=(0, 1),
+    )
+    plant_feet: bool = setting(True, "Plant Feet", "Hold a foot still wherever it all but stands still", Stage.CLEAN)
+    in_place: bool = setting(False, "In Place", "Take out a take's travel across the ground", Stage.CLEAN)
+    key_tolerance: float = setting(
+        0.0,
+        "Key Tolerance",
+        "Keys are left out of a take's action as long as no joint strays by more than this. Zero keeps them all",
+        Stage.CLEAN,
+        limits=(0, 0.05),
+        unit="m",
+    )
+
+    def __post_init__(self) -> None:
+        for name, declared in DECLARATIONS.items():
+            value = getattr(self, name)
+            if declared.choices and value not in declared.choices:
+                raise VolPoseError(f"{declared.label} must be one of {', '.join(declared.choices)}, not {value!r}.")
+            # Blender stores settings in single precision, which can round a limit just past itself.
+            if declared.limits and not declared.limits[0] <= round(value, 6) <= declared.limits[1]:
+                low, high = declared.limits
+                span = f"{low:g} and {high:g} {declared.unit}".strip()
+                raise VolPoseError(f"{declared.label} must be between {span}, not {value:g}.")
+
+    def first_change(self, other: "Settings") -> Stage | None:
+        """The earliest stage that the two settings disagree about."""
+        changed = (d.stage for name, d in DECLARATIONS.items() if getattr(self, name) != getattr(other, name))
+        return min(changed, default=None)
+
+
+DECLARATIONS: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Settings)}

@@ -1,1 +1,0 @@
-"""A performance over many frames: tracked, checked and cleaned."""

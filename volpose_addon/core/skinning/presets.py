@@ -1,0 +1,95 @@
+"""Each engine's bone names and rolls. All share the skeleton's hierarchy, under a root where they want one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..model.skeleton import FINGER_JOINTS, FINGERS, kind_of
+
+Direction = tuple[int, int, int]
+_FORWARD, _BACK, _UP, _DOWN = (0, -1, 0), (0, 1, 0), (0, 0, 1), (0, 0, -1)
+_TRUNK = "pelvis spine chest upper_chest neck head"
+_LIMBS = "clavicle shoulder elbow wrist hip knee ankle toe"
+_DIGITS = [(finger, number) for finger in FINGERS for number in (1, 2, 3)]
+
+
+@dataclass(frozen=True)
+class Preset:
+    names: Mapping[str, str]  # by joint, without its side
+    middle: str  # the pattern of a name on the middle line
+    left: str
+    right: str
+    # Where a bone's Z axis points in a T-pose, if not forwards. Fingers go by "finger".
+    rolls: Mapping[str, Direction] = field(default_factory=dict)
+    root: str | None = None  # a bone on the ground, above the pelvis
+    fbx_axes: tuple[str, str] = ("Y", "X")  # what a bone's own Y and X become
+    fbx_unit: float = 1.0  # metres
+
+    def name(self, joint: str) -> str:
+        pattern = {"left": self.left, "right": self.right}.get(joint.partition("_")[0], self.middle)
+        return pattern.format(self.names[kind_of(joint)])
+
+    def roll(self, joint: str) -> Direction:
+        return self.rolls.get("finger" if joint in FINGER_JOINTS else kind_of(joint), _FORWARD)
+
+
+def _named(trunk: str, limbs: str, digits: list[str]) -> dict[str, str]:
+    joints = [*_TRUNK.split(), *_LIMBS.split(), *(f"{finger}_{number}" for finger, number in _DIGITS)]
+    return dict(zip(joints, [*trunk.split(), *limbs.split(), *digits], strict=True))
+
+
+def _vrm_digit(finger: str, number: int) -> str:
+    segments = ("Metacarpal", "Proximal", "Distal") if finger == "thumb" else ("Proximal", "Intermediate", "Distal")
+    return finger.replace("pinky", "little").title() + segments[number - 1]
+
+
+# A positive turn about X folds each joint, as in Rigify.
+_HINGES = {"clavicle": _UP, "finger": _DOWN, "hip": _BACK, "knee": _BACK, "ankle": _DOWN, "toe": _UP}
+PRESETS = {
+    "mixamo": Preset(
+        _named(
+            "Hips Spine Spine1 Spine2 Neck Head",
+            "Shoulder Arm ForeArm Hand UpLeg Leg Foot ToeBase",
+            [f"Hand{finger.title()}{number}" for finger, number in _DIGITS],
+        ),
+        "mixamorig:{}",
+        "mixamorig:Left{}",
+        "mixamorig:Right{}",
+        dict.fromkeys(("clavicle", "shoulder", "elbow", "wrist", "finger"), _DOWN) | {"ankle": _UP, "toe": _UP},
+    ),
+    "unreal": Preset(
+        _named(
+            "pelvis spine_01 spine_02 spine_03 neck_01 head",
+            "clavicle upperarm lowerarm hand thigh calf foot ball",
+            [f"{finger}_0{number}" for finger, number in _DIGITS],
+        ),
+        "{}",
+        "{}_l",
+        "{}_r",
+        _HINGES,
+        root="root",
+        fbx_axes=("X", "Z"),
+        fbx_unit=0.01,
+    ),
+    "vrm": Preset(
+        _named(
+            "hips spine chest upperChest neck head",
+            "Shoulder UpperArm LowerArm Hand UpperLeg LowerLeg Foot Toes",
+            [_vrm_digit(*digit) for digit in _DIGITS],
+        ),
+        "{}",
+        "left{}",
+        "right{}",
+        _HINGES,
+    ),
+    "blender": Preset(
+        _named(
+            "spine spine.001 spine.002 spine.003 spine.004 spine.006",
+            "shoulder upper_arm forearm hand thigh shin foot toe",
+            [f"{'' if finger == 'thumb' else 'f_'}{finger}.0{number}" for finger, number in _DIGITS],
+        ),
+        "{}",
+        "{}.L",
+        "{}.R",
+        _HINGES,
+    ),
+}

@@ -1,0 +1,79 @@
+"""What a scan holds besides the person: scenery, and props in the hands. Lengths are in metres on an adult."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..geometry.point_cloud import sample
+from ..model.arrays import Floats, Indices, Mask
+from ..model.errors import VolPoseError
+from ..model.skeleton import SIDES
+from ..model.surface import Surface
+from ..scan.segmentation import find_person
+from .surface_graph import SurfaceGraph
+
+ADRIFT = 0.12  # a piece that comes no nearer to the body is not worn or held
+FLOOR_AREA = 0.1  # square metres away from the body, under which no floor is looked for
+FOREIGN = 0.07  # this far off the body, a surface is more than clothes
+TOUCH = 0.035
+SKIN = 0.02
+CRUMB = 4  # patches
+HELD = 0.3  # the share of a prop's contact with the body that is with hands and forearms
+
+
+def find_scenery(surface: Surface, patches: SurfaceGraph, gaps: Floats) -> Mask:
+    """The patches of the floor and of stray pieces, given each patch's distance from the body."""
+    on_floor = np.zeros(len(gaps), bool)
+    if patches.areas[gaps > ADRIFT].sum() > FLOOR_AREA:
+        on_floor, islands = _on_floor(surface, patches.centres), patches.groups()
+        on_floor &= np.isin(islands, islands[on_floor & (gaps > ADRIFT)])  # a separate shoe keeps its sole
+    groups = patches.groups(~on_floor)
+    reach = np.where(np.bincount(groups)[groups] > CRUMB, ADRIFT, SKIN)
+    near = np.bincount(groups, ~on_floor & (gaps < reach))[groups] > 0
+    # Pieces that touch count as one, so that a feather stays with its hat.
+    touching = KDTree(patches.centres[near]).query(patches.centres[~near], distance_upper_bound=TOUCH)[0] < TOUCH
+    near[~near] = np.isin(groups[~near], groups[~near][touching])
+    return on_floor | ~near
+
+
+def _on_floor(surface: Surface, places: Floats) -> Mask:
+    try:
+        person = find_person(Surface(sample(surface, 60_000).points))
+    except VolPoseError:  # a lone part of a capture need not look like a person
+        return np.zeros(len(places), bool)
+    if person.floor is None:
+        return np.zeros(len(places), bool)
+    upwards, above = person.floor[0], person.cloud.points / person.scale + person.origin
+    level = (above @ upwards).min()
+    heights = places @ upwards - level
+    # Soles lie in the floor too, but straight under the rest of the shoe.
+    flat = np.eye(3) - np.outer(upwards, upwards)
+    shoes = above[above @ upwards < level + 0.012] @ flat
+    sole = KDTree(shoes).query(places @ flat, distance_upper_bound=0.008)[0] < 0.008
+    return heights < np.where(sole, -0.025, 0)
+
+
+def find_props(patches: SurfaceGraph, heights: Floats, facing: Floats, parts: np.ndarray, scenery: Mask) -> Indices:
+    """For each patch, the index in SIDES of the hand that holds it; -1 for most."""
+    holders = np.full(len(heights), -1)
+    foreign = (heights > FOREIGN) & ~scenery
+    if not foreign.any():
+        return holders
+    loose = ((heights > SKIN) | (facing < 0)) & ~scenery
+    islands, regions = patches.groups(), patches.groups(loose)
+    # A piece of its own is taken whole. Otherwise a prop ends where the surface comes down to the body.
+    snug = np.bincount(islands, patches.areas * ~loose)
+    apart = snug < np.minimum(0.7 * np.bincount(islands, patches.areas), 0.25 * snug.sum())
+    things = np.where(apart[islands], len(heights) + islands, regions)
+    body = np.flatnonzero(~loose & ~scenery & ~apart[islands])
+    tree = KDTree(patches.centres[body])
+    for thing in np.unique(things[foreign]):
+        members = things == thing
+        distances, nearest = tree.query(patches.centres[members], distance_upper_bound=TOUCH)
+        touched = body[np.unique(nearest[distances < TOUCH])]
+        areas, names = patches.areas[touched], parts[touched]
+        hands, forearms = (
+            np.array([areas[names == f"{s}_{part}"].sum() for s in SIDES]) for part in ("hand", "forearm")
+        )
+        if hands.sum() > forearms.sum() / 2 and hands.sum() + forearms.sum() > HELD * areas.sum():
+            holders[members] = hands.argmax()
+    return holders

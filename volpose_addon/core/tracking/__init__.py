@@ -1,0 +1,1 @@
+"""One skeleton through the frames of a take."""

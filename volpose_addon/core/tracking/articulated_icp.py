@@ -1,0 +1,108 @@
+"""Articulated ICP from one frame to the next: no network, and a few steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..body_fit.fit_metrics import PART
+from ..body_fit.hands import hand_prior
+from ..body_fit.landmarks import BODY
+from ..body_model.joint_limits import ANCESTORS
+from ..body_model.pose import Pose
+from ..body_model.solver import FreeParameters, PointConstraint, advanced, balanced_solve, equations, scale_change
+from ..body_model.template import JOINT
+from ..model.arrays import Floats
+from .icp_term import Correspondences, IcpTerm
+from .subject_model import SubjectModel
+
+FREE = FreeParameters(BODY)
+# A round's points, and its tolerance and surface error in metres.
+FOLLOWING = ((700, 0.07, 0.0004), (1500, 0.025, 0.0003))
+SETTLING = ((6000, 0.02, 0.00012),)
+MOST_STEPS = 5  # in one round
+STEADINESS = np.radians(9)  # how far an angle that the surface leaves open may stray from the guess
+LEAST_SPREAD = np.radians(11)  # a take shows more of a joint's play than one scan can
+KINK = np.radians(4)  # how far one bone of the spine turns otherwise than the rest
+_SPINE = slice(1, 4)
+_UPPER = ANCESTORS[:, JOINT["chest"]] > 0
+# How much of its last step each angle repeats. A limb is too round to stop a twist that overshoots.
+MOMENTUM = np.array([0, 0.8, 0.8])
+NEAR, APART = 0.015, 0.035  # metres from the skin
+
+
+@dataclass(frozen=True)
+class FrameFit:
+    """A pose, and how well it holds one frame."""
+
+    pose: Pose
+    distance: float  # metres: the mean from the frame's points to the skin
+    off_share: float  # from 0 to 1: the share of the points that are off the skin
+    upper_off_share: float  # the same above the waist, where no skirt or coat tails swing
+    stray_share: float  # the share that are far from it
+    shares: Floats  # (bones,): the share that lie on each bone's part
+    growth: float  # the logarithm of the scale by which the skin would hold the frame better
+
+    @classmethod
+    def of(cls, pose: Pose, cling: IcpTerm, grip: Correspondences, growth: float) -> "FrameFit":
+        parts, distances = PART[cling.skin.bones][grip.partners], grip.distances / cling.size
+        shares = np.bincount(parts, distances < NEAR, len(PART))[PART] / len(parts)
+        off, upper = distances**2 / (distances**2 + NEAR**2), _UPPER[parts]
+        offs = float(off.mean()), float(off[upper].sum() / max(upper.sum(), 1))
+        return cls(pose, float(grip.distances.mean()), *offs, float(np.mean(distances > APART)), shares, growth)
+
+    @property
+    def misfit(self) -> float:
+        return self.off_share + 2 * self.stray_share
+
+
+def follow(
+    likeness: SubjectModel, guess: Pose, points: Floats, size: float, pins: Sequence[PointConstraint] = ()
+) -> FrameFit:
+    """From a rough guess to a near one. Each round lasts until the body has stopped moving."""
+    return _iterate(likeness, guess, points, size, pins, FOLLOWING, MOST_STEPS)
+
+
+def settle(
+    likeness: SubjectModel, guess: Pose, points: Floats, size: float, pins: Sequence[PointConstraint] = ()
+) -> FrameFit:
+    """From a near guess to the best one."""
+    return _iterate(likeness, guess, points, size, pins, SETTLING, 3)
+
+
+def _iterate(
+    likeness: SubjectModel,
+    pose: Pose,
+    points: Floats,
+    size: float,
+    pins: Sequence[PointConstraint],
+    rounds: Sequence[tuple[int, float, float]],
+    most_steps: int,
+) -> FrameFit:
+    usual, spread = hand_prior(pose)
+    spread = np.maximum(spread, LEAST_SPREAD)
+    usual[_SPINE], spread[_SPINE] = pose.angles[_SPINE].mean(axis=0), KINK
+    steady, firm = STEADINESS**-2, spread**-2
+    prior = (steady * pose.angles + firm * usual) / (steady + firm), (steady + firm) ** -0.5
+    pull = likeness.trust * likeness.bearing
+    for count, tolerance, error in rounds:
+        cling = IcpTerm(likeness.leading(2 * count), pull, points[:count], tolerance, error, size)
+        for _ in range(most_steps):
+            grip = cling.grip(pose)
+            hessian, slope = equations(pose, [cling.held(grip), *pins], FREE, *prior)
+            before, pose = pose, advanced(pose, FREE, -balanced_solve(hessian, slope))
+            if np.linalg.norm(pose.joints - before.joints, axis=1).max() < 0.4 * tolerance * size:
+                break
+    return FrameFit.of(pose, cling, grip, scale_change(hessian, slope, FREE))
+
+
+def extrapolate(before: Pose, last: Pose, ratio: float) -> Pose:
+    """Where the body would be after `ratio` times its last step."""
+    turn = Rotation.from_matrix(last.heading @ before.heading.T).as_rotvec()
+    return replace(
+        last,
+        place=last.place + ratio * (last.place - before.place),
+        heading=Rotation.from_rotvec(ratio * turn).as_matrix() @ last.heading,
+        angles=last.angles + MOMENTUM * ratio * (last.angles - before.angles),
+    )

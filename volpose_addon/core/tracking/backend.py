@@ -1,0 +1,47 @@
+"""What the tracker asks of a method."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ..model.arrays import Floats, Indices
+from ..model.motion import Motion
+
+
+@dataclass(frozen=True)
+class FrameResult:
+    row: Floats  # the pose, as the numbers that the method keeps; rows can be blended
+    confidence: Floats  # (joints,)
+    distance: float  # metres from the frame's points to the skinned surface; NaN with no skin
+    misfit: float  # lower is better
+    afresh: bool = False  # found anew, far from where the frames before it led
+
+
+class TrackerBackend(Protocol):
+    """Frames are named by number, and lengths are in metres. A bad frame raises VolPoseError."""
+
+    def first(self) -> FrameResult:
+        """The bind frame."""
+        ...
+
+    def next(self, number: int, trail: Sequence[tuple[int, Floats]]) -> FrameResult:
+        """A frame, from the numbers and rows of the one or two that led up to it, nearest last."""
+        ...
+
+    def learn(self, numbers: Indices, rows: Floats) -> None:
+        """Take in what the whole take shows."""
+        ...
+
+    def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
+        """Some frames once more, after learning; none where nothing would change."""
+        ...
+
+    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> tuple[FrameResult, Floats]:
+        """A frame as it is found with the pins' help, and the row that also meets them exactly."""
+        ...
+
+    def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion: ...
+
+    def arrays(self) -> dict[str, Floats]:
+        """What has been learnt, to be handed to a later follower."""
+        ...

@@ -1,0 +1,114 @@
+"""Choosing the frame to rig: the one that shows the performer most clearly."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ..detection.detector import Detector
+from ..estimate import Estimate
+from ..geometry.point_cloud import sample, voxels
+from ..model.errors import VolPoseError
+from ..model.frames import Frames
+from ..model.placement import UPRIGHT, nearest_axis
+from ..model.rotations import unit
+from ..model.settings import Settings
+from ..model.skeleton import PAPER_JOINTS, kind_of
+from ..pipeline import Renderer, Session
+from ..scan.segmentation import drop_nonfinite
+from ..triangulation.normalised_scan import NormalisedScan
+
+CANDIDATES, TRIES = 9, 3
+FOLDED = {"wrist": 45, "elbow": 100, "hip": 80, "knee": 90}  # degrees
+CLEAR = 0.7  # the confidence of a clear frame's least sure joint
+SUNK = 0.1  # metres under a ground
+
+
+def by_clearness(frames: Frames) -> Iterator[int]:
+    """Some frames' numbers, those with the most surface on show first: their limbs are furthest apart."""
+    areas = _areas(frames, frames.numbers)
+    yield from sorted(areas, key=lambda number: -areas[number])
+    yield from (int(number) for number in frames.numbers if number not in areas)
+
+
+def of_usual_size(frames: Frames, numbers: Sequence[int]) -> list[int]:
+    """A few of these frames, those with the most usual amount of surface first."""
+    areas = _areas(frames, numbers)
+    return sorted(areas, key=lambda number: abs(areas[number] - np.median(list(areas.values()))))[:TRIES]
+
+
+def _spread(numbers: Sequence[int]) -> list[int]:
+    return list(dict.fromkeys(int(numbers[int(at)]) for at in np.linspace(0, len(numbers) - 1, CANDIDATES)))
+
+
+def _areas(frames: Frames, numbers: Sequence[int]) -> dict[int, int]:
+    """In voxels, for the readable ones among a few frames that are spread evenly."""
+    areas, size = {}, 0.0
+    for number in _spread(numbers):
+        try:
+            surface = drop_nonfinite(frames.read(number))
+            points = sample(surface, 20_000, np.median(surface.points[::97], axis=0)).points
+        except VolPoseError:
+            continue
+        size = size or float(np.quantile(np.linalg.norm(points, axis=1), 0.95)) / 16
+        areas[number] = len(voxels(points, size)[1]) if size else 0
+    return areas
+
+
+def _clearness(estimate: Estimate) -> float:
+    """The least sure limb joint's confidence, less for a joint so folded that its skin cannot be unposed."""
+    joints = estimate.joints
+    sure = min(joints.confidence[joints.names.index(name)] for name in PAPER_JOINTS[3:])
+    if estimate.body is None:
+        return float(sure)
+    bends = np.degrees(np.linalg.norm(estimate.body.swings, axis=1))
+    folded = max(bend / FOLDED.get(kind_of(name), np.inf) for name, bend in zip(joints.names, bends, strict=True))
+    return float(sure - 0.4 * max(folded - 1, 0))
+
+
+def _standing_axis(frames: Frames, estimate: Estimate, studio: NormalisedScan) -> str | None:
+    """The true up axis of someone who was taken to lie on a ground that other frames pass through."""
+    placement, at = estimate.placement, dict(zip(estimate.joints.names, estimate.joints.positions, strict=True))
+    rise = unit(at["head"] - (at["left_ankle"] + at["right_ankle"]) / 2)
+    if estimate.settings.up != "auto" or studio.floor is not None or np.abs(rise[:2]).max() < UPRIGHT:
+        return None
+    for number in _spread(frames.numbers):
+        with suppress(VolPoseError):
+            heights = placement.to_metres(drop_nonfinite(frames.read(number)).points[::7])[:, 2]
+            if np.quantile(heights, 0.01) < -SUNK * studio.size:
+                return nearest_axis(rise @ placement.rotation)
+    return None
+
+
+def rig_clearest(
+    frames: Frames,
+    candidates: Iterator[int] | Sequence[int],
+    settings: Settings,
+    render: Renderer | None,
+    detector: Detector | None,
+) -> Iterator[tuple[int, Estimate, NormalisedScan] | None]:
+    """Yields None between tries, and last the best frame with its estimate."""
+    # The take itself will centre a fitted body's joints, which spares the half second that DBSCAN takes to load.
+    quick = replace(settings, refine=False) if settings.method == "fit" else settings
+    best, least, tries, first_error = None, -np.inf, 0, None
+    for number in candidates:
+        try:
+            session = Session(frames.read(number), render, detector)
+            tries += 1
+            estimate = session.solve(quick)
+            if up := _standing_axis(frames, estimate, session.studio):
+                estimate = session.solve(replace(quick, up=up))
+            estimate = replace(estimate, settings=settings)
+        except VolPoseError as error:
+            first_error = first_error or error
+        else:
+            worst = _clearness(estimate)
+            if worst > least:
+                best, least = (number, estimate, session.studio), worst
+        if least > CLEAR or tries >= (TRIES if best else CANDIDATES):
+            break
+        yield None
+    if best is None:
+        raise first_error or VolPoseError("The take has no frames.")
+    yield best

@@ -1,0 +1,102 @@
+"""The geometric method over a take: each frame is seen anew, with its sides named as in the frame before."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..model.arrays import Floats, Indices
+from ..model.keypoints import KEYPOINTS
+from ..model.motion import Motion
+from ..model.rotations import swing
+from ..model.settings import Settings
+from ..model.skeleton import DOUBTFUL_ERROR, PAPER_JOINTS, PAPER_SKELETON, with_more_error
+from ..triangulation.corrections import pinned
+from ..triangulation.coverage import headwards
+from ..triangulation.keypoints_to_joints import stick_figure
+from ..triangulation.normalised_scan import SHELL_VOXEL, NormalisedScan
+from ..triangulation.orientation import CONVINCING, find_orientation, sighting_of
+from ..triangulation.pipeline import place_joints
+from ..triangulation.robust_triangulation import Rays, find_consensus
+from ..views.camera_placement import ViewRig, all_cameras
+from .backend import FrameResult
+from .frame_sampler import FrameSampler
+
+LEAP = 0.15  # metres in one frame, past which the frame before cannot say which side is which
+RESIZED = 0.05  # a change in the length of all bones together; the views alone make it vary by 0.02
+STRAIN = 0.05  # metres by which bones of one length may leave a joint away from where it was seen
+_SPLIT = len(KEYPOINTS)  # a row holds the keypoints, then the paper's joints
+
+
+class DetectionTracker:
+    def __init__(self, studio: NormalisedScan, samples: FrameSampler, settings: Settings, actor: Motion | None) -> None:
+        self._studio, self._samples, self._settings, self._actor = studio, samples, settings, actor
+
+    def first(self) -> FrameResult:
+        return self._seen(self._studio, self._studio.sightings[0].keypoints)
+
+    def next(self, number: int, trail: Sequence[tuple[int, Floats]]) -> FrameResult:
+        studio = self._samples.close_up(number, SHELL_VOXEL)
+        last = (trail[-1][1].reshape(-1, 3)[:_SPLIT] - studio.centre) / studio.size
+        found = self._seen(studio, last)
+        moved = np.linalg.norm(found.row.reshape(-1, 3)[:_SPLIT] - studio.to_metres(last), axis=1).mean()
+        if -found.misfit < 0.8 * CONVINCING or moved > LEAP * studio.size:
+            afresh = find_orientation(studio.subject, studio.shell, studio.detector, headwards(last))[0]
+            again = self._seen(studio, afresh.keypoints)
+            found = again if again.misfit < found.misfit + 0.03 else found
+        return found
+
+    def _seen(self, studio: NormalisedScan, guess: Floats) -> FrameResult:
+        aim = ViewRig.at(guess, studio.shell.points)
+        cameras = all_cameras(aim, studio.shell.points, studio.shell.seen_from)[: self._settings.views]
+        consensus = find_consensus(Rays.back_project(studio.subject.see(studio.detector, aim, cameras)), guess)
+        placed = place_joints(consensus, studio, self._settings)
+        row = studio.to_metres(np.vstack([placed.keypoints, placed.positions])).ravel()
+        return FrameResult(row, placed.confidence, np.nan, -sighting_of(consensus, studio.shell, aimed=True).merit)
+
+    def learn(self, numbers: Indices, rows: Floats) -> None:
+        """Bone lengths are all that there is to learn, and `motion` takes those from the rows."""
+
+    def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
+        return []
+
+    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> tuple[FrameResult, Floats]:
+        found = self.next(number, [(number, row)])
+        points = found.row.reshape(-1, 3).copy()
+        points[_SPLIT:], confidence = pinned(points[_SPLIT:], found.confidence, pins)
+        return replace(found, confidence=confidence), points.ravel()
+
+    def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion:
+        """Bones of each frame's median length, each aimed from where its parent leaves it at its next joint."""
+        points = rows.reshape(len(rows), -1, 3)
+        stills = [Motion.still(stick_figure(p[_SPLIT:], confidence[0], p[:_SPLIT])) for p in points]
+        rest = self._actor.rest if self._actor else np.median([still.rest for still in stills], axis=0)
+        spans = np.median([still.rest_tails - still.rest for still in stills], axis=0)
+        parents, rotations = stills[0].parents, np.concatenate([still.rotations for still in stills])
+        joints = points[:, _SPLIT:].copy()
+        for joint, parent in list(enumerate(parents))[1:]:
+            bone = rest[joint] - rest[parent]
+            if parents.count(parent) == 1 or PAPER_JOINTS[joint] in ("neck", "head"):
+                spans[parent] = bone
+            if parents.count(parent) == 1:
+                aimed = swing(rotations[:, parent] @ bone, joints[:, joint] - joints[:, parent])
+                rotations[:, parent] = aimed @ rotations[:, parent]
+            joints[:, joint] = joints[:, parent] + rotations[:, parent] @ bone
+        tails = self._actor.rest_tails if self._actor else rest + spans
+        confidence = _doubt_other_builds(confidence, points[:, _SPLIT:], joints, self._studio.size)
+        return Motion(PAPER_SKELETON, rest, tails, numbers, fps, joints[:, 0], rotations, confidence)
+
+    def arrays(self) -> dict[str, Floats]:
+        return {}
+
+
+def _doubt_other_builds(confidence: Floats, seen: Floats, posed: Floats, size: float) -> Floats:
+    """Less confidence where one skeleton does not suit what was seen, as in a rescaled frame or on another actor.
+
+    `seen` and `posed` are (frames, joints, 3).
+    """
+    lengths = np.linalg.norm(seen - seen[:, PAPER_SKELETON.parents], axis=2)[:, 1:].sum(axis=1)
+    growth = np.abs(np.log(lengths / np.quantile(lengths, 0.5, method="lower")))
+    resized = DOUBTFUL_ERROR * np.interp(growth / RESIZED, (0.6, 1, 3), (0, 1, 3))
+    strained = np.maximum(np.linalg.norm(posed - seen, axis=2) / size - STRAIN, 0)
+    return with_more_error(confidence, resized[:, None] + strained)

@@ -1,0 +1,47 @@
+"""A take's frames as the tracker wants them: a few thousand points each, in metres with Z up."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ..geometry.point_cloud import Cloud, sample
+from ..model.arrays import Floats
+from ..model.errors import VolPoseError
+from ..model.frames import Frames
+from ..scan.segmentation import FEWEST_POINTS, FLOOR_THICKNESS, drop_nonfinite
+from ..triangulation.normalised_scan import NormalisedScan
+
+SAMPLE_POINTS = 6000
+REMEMBERED = 3600  # frames' samples, at 72 kB each; past that, a frame is read again for the second pass
+CLOSE_UP_POINTS = 60_000
+SPECK = 0.05  # metres across
+
+
+class FrameSampler:
+    def __init__(self, frames: Frames, studio: NormalisedScan) -> None:
+        self._frames, self._studio = frames, studio
+        self.points = lru_cache(REMEMBERED)(self._points)
+        self._read = lru_cache(1)(lambda number: drop_nonfinite(frames.read(number)))
+
+    def _points(self, number: int) -> Floats:
+        """In no order, so that any leading part is an even sample."""
+        points = self._cloud(number, SAMPLE_POINTS, coloured=False).points
+        return points[np.random.default_rng(0).permutation(len(points))[:SAMPLE_POINTS]]
+
+    def close_up(self, number: int, voxel: float) -> NormalisedScan:
+        """One frame with all that the views and the body fit need."""
+        return self._studio.showing(self._cloud(number, CLOSE_UP_POINTS, coloured=True), voxel)
+
+    def _cloud(self, number: int, count: int, coloured: bool) -> Cloud:
+        surface, placement, floor = self._read(number), self._studio.placement, self._studio.floor
+        if not coloured:
+            surface = type(surface)(surface.points, None, surface.faces)
+        cloud = sample(surface, count if floor is None else 4 * count, placement.origin, placement.metres_per_unit)
+        cloud = Cloud(cloud.points @ placement.rotation.T.astype(np.float32), cloud.colours)
+        if floor is not None:
+            cloud = cloud.where(cloud.points @ floor[:3] + floor[3] > FLOOR_THICKNESS * self._studio.size)
+        if len(cloud.points) < FEWEST_POINTS:
+            raise VolPoseError(f"Frame {number} has only {len(cloud.points)} points on the person.")
+        if np.ptp(cloud.points[::8], axis=0).max() < SPECK * self._studio.size:
+            raise VolPoseError(f"Frame {number} has shrunk to a speck; export it again at the size of the others.")
+        return cloud

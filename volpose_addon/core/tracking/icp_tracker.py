@@ -1,0 +1,176 @@
+"""The fit method over a take: the performer's likeness follows the frames."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..body_model.joint_limits import PARENTS
+from ..body_model.pose import Pose
+from ..body_model.solver import PointConstraint, step
+from ..body_model.template import JOINT
+from ..estimate import Estimate
+from ..model.arrays import Floats, Indices
+from ..model.motion import Motion
+from ..model.parallel import parallel_map
+from ..model.rotations import nearest_rotations
+from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL_ERROR, HUMAN, with_more_error
+from ..triangulation.normalised_scan import ROUGH_VOXEL, NormalisedScan
+from .articulated_icp import FREE, FrameFit, extrapolate, follow, settle
+from .backend import FrameResult
+from .frame_sampler import FrameSampler
+from .model_refinement import calibrate, keyframes
+from .reinitialisation import fresh_poses
+from .subject_model import SubjectModel, bind, rig_of
+
+LOST_STRAYS = 0.008  # the share of a frame's points that a lost hand leaves far from the skin
+LOST_MISFIT = 0.12  # a rise in the share of points that are off the skin
+ELSEWHERE = 0.08  # metres that a joint moves when it is found afresh
+UNSEEN = (0.2, 0.4)  # of a part's share of the bind frame's points: with less it is not shown, and with more it is
+FRAGMENT = 2.5  # a frame that shows so many times less of the body than the bind frame fixes none of it
+RESIZED = 0.012  # a frame's growth; those of true size stay within 0.006
+STRANGER = 0.16  # a rise in the share of the upper body's points off the skin that no pose explains
+ADRIFT = 0.3  # the same for the whole body, where a swinging skirt makes up to 0.2
+GUESSED = 2.5  # times those three, where the skin that is seen was only guessed
+TURNED = (0.6, 0.95)  # cosines of the turn from the bind frame, from which and up to which that holds
+PIN_ERROR = 0.0002  # metres
+_BODY = slice(len(BODY_JOINTS))
+
+
+class IcpTracker:
+    def __init__(
+        self,
+        number: int,
+        estimate: Estimate,
+        studio: NormalisedScan,
+        samples: FrameSampler,
+        actor: Motion | None,
+        learnt: Mapping[str, Floats] | None,
+    ) -> None:
+        assert estimate.body is not None
+        self._number, self._body, self._samples, self._size = number, estimate.body, samples, studio.size
+        self._confidence, self._one_sided = estimate.joints.confidence, studio.shell.seen_from is not None
+        self._symmetric = None if actor else estimate.settings.symmetric
+        skeleton = actor or Motion.still(estimate.joints)
+        self._bound = _on_skeleton(estimate, skeleton, studio) if actor else estimate.body
+        self._likeness = SubjectModel.from_arrays(learnt) if learnt else bind(studio, self._body, skeleton, self._bound)
+        bound = self._likeness.posed_like(self._bound)
+        self._clear = replace(self._followed(bound, number), pose=bound)
+        self._usual = self._clear
+
+    def first(self) -> FrameResult:
+        return self._found(self._clear)
+
+    def next(self, number: int, trail: Sequence[tuple[int, Floats]]) -> FrameResult:
+        last = guess = self._pose(trail[-1][1])
+        if len(trail) > 1:
+            ratio = (number - trail[-1][0]) / (trail[-1][0] - trail[-2][0])
+            guess = extrapolate(self._pose(trail[-2][1]), last, min(ratio, 2))
+        followed = best = self._followed(guess, number)
+        if self._lost(best) and guess is not last:
+            best = min(best, self._followed(last, number), key=_misfit)
+        if self._lost(best):
+            for pose in fresh_poses(self._samples.close_up(number, ROUGH_VOXEL), self._body, best.pose):
+                best = min(best, self._followed(self._likeness.posed_like(pose), number), key=_misfit)
+                if not self._lost(best):
+                    break
+        # What no pose explains is cloth or a prop, and is not searched for again until it grows.
+        if self._lost(best) or best.stray_share < self._usual.stray_share:
+            self._usual = max(best, self._clear, key=lambda held: held.stray_share)
+        return replace(self._found(best), afresh=self._apart(best.pose, followed.pose) > ELSEWHERE)
+
+    def learn(self, numbers: Indices, rows: Floats) -> None:
+        poses = [self._pose(row) for row in rows]
+        chosen = keyframes(np.array([pose.angles for pose in poses]), list(numbers).index(self._number))
+        samples = [self._samples.points(int(numbers[index])) for index in chosen]
+        self._likeness = calibrate(self._likeness, [poses[i] for i in chosen], samples, self._size, self._symmetric)
+
+    def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
+        # Frames are read in this thread, since reading may use Blender.
+        work = [(self._pose(row), self._samples.points(number)) for number, row in zip(numbers, rows, strict=True)]
+        return parallel_map(lambda each: self._found(settle(self._likeness, *each, self._size)), work)
+
+    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> tuple[FrameResult, Floats]:
+        joints = self._likeness.rig.joints[[JOINT[name] for name in pins]]
+        pulls = [PointConstraint(joints, np.array(list(pins.values())), np.full(len(pins), PIN_ERROR))]
+        points, pose = self._samples.points(number), self._pose(row)
+        for _ in range(4):
+            pose = step(pose, pulls, replace(FREE, bones=range(1, len(ALL_JOINTS))), pose.angles)
+        pose = follow(self._likeness, pose, points, self._size, pulls).pose
+        exact = settle(self._likeness, pose, points, self._size, pulls).pose
+        return self.again([number], _row(self._followed(exact, number).pose)[None])[0], _row(exact)
+
+    def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion:
+        rotations = np.array([self._pose(row).rotations for row in rows])
+        rest, tails = self._likeness.rest.astype(float), self._likeness.rest_tails.astype(float)
+        return Motion(HUMAN, rest, tails, numbers, fps, rows[:, :3], rotations, confidence)
+
+    def arrays(self) -> dict[str, Floats]:
+        return self._likeness.arrays()
+
+    def _pose(self, row: Floats) -> Pose:
+        return Pose(
+            row[:3],
+            nearest_rotations(row[3:12].reshape(3, 3)),
+            row[12:].reshape(-1, 3),
+            1.0,
+            np.zeros(0),
+            self._likeness.rig,
+        )
+
+    def _followed(self, guess: Pose, number: int) -> FrameFit:
+        return follow(self._likeness, guess, self._samples.points(number), self._size)
+
+    def _lost(self, held: FrameFit) -> bool:
+        # What a rescaled frame left unexplained excuses nothing in one of true size.
+        usual = self._clear if abs(self._usual.growth) > 2 * RESIZED > abs(held.growth) else self._usual
+        return held.stray_share > usual.stray_share + LOST_STRAYS or held.off_share > usual.off_share + LOST_MISFIT
+
+    def _apart(self, one: Pose, other: Pose) -> float:
+        return float(np.linalg.norm(one.joints - other.joints, axis=1)[_BODY].max() / self._size)
+
+    def _leeway(self, pose: Pose) -> float:
+        """Someone who is seen from one side shows, as they turn, a surface that the bind frame only guessed."""
+        cosine = (np.trace(pose.heading @ self._bound.heading.T) - 1) / 2
+        return float(np.interp(cosine, TURNED, (GUESSED, 1))) if self._one_sided else 1.0
+
+    def _found(self, held: FrameFit) -> FrameResult:
+        confidence = with_more_error(self._confidence, _expected_error(held, self._clear, self._leeway(held.pose)))
+        return FrameResult(_row(held.pose), confidence, held.distance, held.misfit)
+
+
+def _expected_error(held: FrameFit, clear: FrameFit, leeway: float) -> Floats:
+    """(joints,): the metres that a frame adds to the bind frame's errors."""
+    kept = (held.shares + 0.001) / (clear.shares + 0.001)
+    # A bone that has let go of its points is doubted, and far more so while points lie about unclaimed.
+    let_go = np.maximum(1 - 2 * kept, 0)
+    unclaimed = np.clip((held.stray_share - clear.stray_share) / (2 * LOST_STRAYS), 0, 1)
+    # The less of the body a frame shows, the larger the share of its points that each part on show holds.
+    crowding = max(float(held.shares[_BODY] @ kept[_BODY] / (held.shares[_BODY].sum() + 1e-9)), 1)
+    unseen = np.interp(kept / crowding, UNSEEN, (2 * DOUBTFUL_ERROR, 0))
+    own = let_go * (0.03 + 0.15 * unclaimed) + unseen
+    strange = max(
+        (held.upper_off_share - clear.upper_off_share) / STRANGER, (held.off_share - clear.off_share) / ADRIFT
+    )
+    # Each is 1 where the whole frame is doubtful: too little of a body, another size, or another person's surface.
+    signs = (crowding - 1) / (FRAGMENT - 1), abs(held.growth) / RESIZED / leeway, strange / leeway
+    whole = DOUBTFUL_ERROR * np.interp(max(signs), (0.6, 1, 3), (0, 1, 3))
+    return np.maximum(own, own[np.maximum(PARENTS, 0)]) + whole
+
+
+def _misfit(held: FrameFit) -> float:
+    return held.misfit
+
+
+def _row(pose: Pose) -> Floats:
+    return np.concatenate([pose.place, pose.heading.ravel(), pose.angles.ravel()])
+
+
+def _on_skeleton(estimate: Estimate, skeleton: Motion, studio: NormalisedScan) -> Pose:
+    """The pose of another skeleton that comes nearest to the fitted joints."""
+    assert estimate.body is not None
+    pose = replace(estimate.body, scale=1.0, shape=np.zeros(0), rig=rig_of(skeleton.rest, skeleton.rest_tails))
+    pulls = PointConstraint(pose.rig.joints, estimate.joints.positions, np.full(len(ALL_JOINTS), 0.005 * studio.size))
+    for _ in range(5):
+        pose = step(pose, [pulls], FREE, estimate.body.angles, np.full_like(pose.angles, np.radians(4)))
+    return pose

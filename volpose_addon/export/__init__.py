@@ -1,0 +1,1 @@
+"""One result to every output format."""

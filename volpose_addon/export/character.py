@@ -1,0 +1,191 @@
+"""A character as GLB, FBX, BVH or JSON."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import addon_utils
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..core.model.arrays import Floats, Indices
+from ..core.model.errors import VolPoseError
+from ..core.model.placement import IN_METRES
+from ..core.skinning.presets import PRESETS
+from ..formats.atomic import atomic_path
+from ..scene import characters
+from ..scene.character import keyframes
+from ..scene.character.storage import played_motion, stored_bound, stored_motion, stored_settings
+from ..scene.character.vertex_groups import group_names
+from ..scene.context import objects_in_layer
+from ..scene.units import set_rate
+from ..scene.versions import set_gltf_rate
+from . import export_scene
+from .bvh import write_bvh
+from .fbx_materials import simplify_materials
+from .result_json import write_motion
+
+_ADD_ONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx"}
+
+
+def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> None:
+    """Write the character and its active action to each path, by format: "glb", "fbx" or "bvh".
+
+    "json" is the captured motion, whatever the action, in metres with Z up.
+    """
+    if "json" in paths:
+        method = "geometric" if stored_bound(character).guide is None else "fit"
+        write_motion(paths["json"], played_motion(character), IN_METRES, method)
+    if paths.keys() <= {"json"}:
+        return
+    for kind in paths.keys() & _ADD_ONS:
+        if not addon_utils.check(_ADD_ONS[kind])[1]:
+            raise VolPoseError(f"Blender's {kind.upper()} add-on is turned off; enable it in Preferences.")
+    frames, fps = _timing(character)
+    moves, skins = _sampled(character, frames), characters.skins_of(character)
+    if "bvh" in paths:
+        _bvh(paths["bvh"], character, moves, fps)
+    if not paths.keys() & _ADD_ONS:
+        return
+    if not skins:
+        raise VolPoseError(f"'{character.name}' has no skin any more; undo its removal, or export BVH.")
+    preset, name = PRESETS[stored_settings(character).preset], characters.record_of(character)["name"]
+    source = characters.deformer(character)
+    others = [o for o in objects_in_layer() if o.type == "MESH" and o not in skins]
+    worn = [o for o in others if o.find_armature() == source or (o.parent == source and o.parent_type == "BONE")]
+    with ExitStack() as renamed, export_scene.own_scene(fps) as scene:
+        armature = export_scene.copy_armature(character)
+        meshes = export_scene.copy_meshes(character, [*skins, *worn], armature)
+        # Unreal takes an armature of any other name for a second root bone.
+        renamed.enter_context(export_scene.named(armature, "Armature"))
+        for mesh, original in meshes:
+            renamed.enter_context(export_scene.named(mesh, original.name))
+        if "glb" in paths:
+            export_scene.animate(scene, armature, name, moves)
+            _glb(paths["glb"], scene, fps, stored_settings(character).influences)
+        if "fbx" in paths:
+            export_scene.level_root(armature, preset.fbx_axes)
+            export_scene.rescale(scene, preset.fbx_unit)
+            scale = np.diag([*[1 / preset.fbx_unit] * 3, 1])
+            # Engines refuse a take of no length, so a single pose is held for a second frame.
+            held = {
+                bone: scale @ move[[0, 0] if len(move) == 1 else slice(None)] @ np.linalg.inv(scale)
+                for bone, move in moves.items()
+            }
+            export_scene.animate(scene, armature, name, held)
+            _fbx(paths["fbx"], scene, armature, name, preset.fbx_axes, renamed)
+
+
+def _timing(character: bpy.types.Object) -> tuple[Indices, float]:
+    """Every frame to export, and the rate: the motion's own, unless the artist has animated in the scene's."""
+    scene, animation, record = (
+        bpy.context.scene,
+        characters.deformer(character).animation_data,
+        characters.record_of(character),
+    )
+    action, fps = animation and animation.action, scene.render.fps / scene.render.fps_base
+    if action is not None:
+        first, last = action.frame_range
+    elif animation and animation.nla_tracks:
+        first, last = scene.frame_start, scene.frame_end
+    else:
+        first = last = scene.frame_current
+    if action is not None and action in (
+        record.get("action"),
+        record.get("controls_action"),
+        record.get(characters.PLAYING),
+    ):
+        motion = stored_motion(character)
+        fps = motion.fps if len(motion.frames) > 1 or first == last else fps
+    return np.arange(round(first), round(last) + 1), fps
+
+
+def _sampled(character: bpy.types.Object, frames: Indices) -> dict[str, Floats]:
+    """The moves of the character's bones, by name, from whichever armature moves the skin."""
+    source = characters.deformer(character)
+    sources = {bone.name: bone.name for bone in character.data.bones}
+    if source != character:
+        bones, joints = characters.joint_bones(character), stored_bound(character).joints.names
+        sources = dict(zip((bones[joint].name for joint in joints), group_names(character, joints), strict=True))
+    position, hidden = source.data.pose_position, source.hide_viewport
+    with export_scene.own_scene(1) as scene:
+        scene.collection.objects.link(source)
+        source.data.pose_position, source.hide_viewport = "POSE", False
+        try:
+            moves = keyframes.read_moves(scene, source, list(sources.values()), frames)
+        finally:
+            source.data.pose_position, source.hide_viewport = position, hidden
+    source.update_tag(refresh={"TIME"})
+    return dict(zip(sources, moves, strict=True))
+
+
+@contextmanager
+def _exported(path: Path) -> Iterator[Path]:
+    """Where an exporter writes: under the file's true name, which FBX records, and apart from any user's folder."""
+    with TemporaryDirectory() as folder, atomic_path(path) as temporary:
+        temporary.touch()
+        try:
+            yield Path(folder, path.name)
+        except RuntimeError as error:  # which holds the exporter's traceback
+            cause = str(error).partition("\nLocation:")[0].strip().splitlines()[-1]
+            raise VolPoseError(f"Blender cannot export {path.name} ({cause}); check that the disk has room.") from error
+        shutil.copyfile(Path(folder, path.name), temporary)
+
+
+def _glb(path: Path, scene: bpy.types.Scene, fps: float, influences: int) -> None:
+    set_gltf_rate(scene, fps)
+    with _exported(path) as scratch:
+        bpy.ops.export_scene.gltf(
+            filepath=str(scratch),
+            export_format="GLB",
+            use_active_scene=True,
+            export_animation_mode="ACTIVE_ACTIONS",
+            export_anim_single_armature=False,  # or every other action in the file is laid over this one
+            export_nla_strips_merged_animation_name="Take",
+            export_optimize_animation_size=False,
+            export_influence_nb=max(influences, 4),
+        )
+    set_rate(scene, fps)
+
+
+def _fbx(
+    path: Path, scene: bpy.types.Scene, armature: bpy.types.Object, name: str, axes: tuple[str, str], renamed: ExitStack
+) -> None:
+    # Engines take the pose at the current frame for the rest pose. Before its strip, the action has no effect.
+    animation = armature.animation_data
+    strip = animation.nla_tracks.new().strips.new(name, 0, animation.action)
+    strip.name, strip.extrapolation, animation.action = name, "NOTHING", None
+    for bone in armature.pose.bones:
+        bone.matrix_basis = Matrix()
+    scene.frame_set(-10)
+    with _exported(path) as scratch:
+        for material, due in simplify_materials(scene.objects, scratch.parent).items():
+            renamed.enter_context(export_scene.named(material, due))
+        bpy.ops.export_scene.fbx(
+            filepath=str(scratch),
+            apply_scale_options="FBX_SCALE_ALL",
+            object_types={"ARMATURE", "MESH"},
+            mesh_smooth_type="FACE",
+            add_leaf_bones=False,
+            primary_bone_axis=axes[0],
+            secondary_bone_axis=axes[1],
+            bake_anim_use_all_actions=False,
+            bake_anim_use_nla_strips=True,
+            bake_anim_simplify_factor=0,
+            path_mode="COPY",
+            embed_textures=True,
+        )
+
+
+def _bvh(path: Path, character: bpy.types.Object, moves: Mapping[str, Floats], fps: float) -> None:
+    """From the pelvis down, since only a BVH's first bone travels."""
+    pelvis = characters.joint_bones(character)["pelvis"]
+    bones = [pelvis, *(bone for bone in pelvis.children_recursive if bone.name in moves)]
+    names = [bone.name for bone in bones]
+    parents = [-1, *(next(names.index(b.name) for b in bone.parent_recursive if b in bones) for bone in bones[1:])]
+    ends = np.array([(bone.head_local, bone.tail_local) for bone in bones], float)
+    table = np.stack([moves[name] for name in names], axis=1)
+    write_bvh(path, names, parents, ends, table[:, 0, :3] @ np.append(ends[0, 0], 1), table[..., :3, :3], fps)

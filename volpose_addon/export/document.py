@@ -1,0 +1,20 @@
+"""What a result's .blend is to hold besides the result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..core.model.settings import Settings
+
+if TYPE_CHECKING:
+    from ..scene.importing import Imported
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    settings: Settings
+    path: Path | None = None  # of frames that it is to stream
+    is_alone: bool = False  # that path is one scan, solved onto an actor
+    imported: "Imported | None" = None  # what the open file holds of the input already
+    actor: Path | None = None  # the open file, whose character takes the motion

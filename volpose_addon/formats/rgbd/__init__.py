@@ -1,0 +1,1 @@
+"""Depth cameras' recordings, boards and rigs."""

@@ -1,0 +1,156 @@
+"""The OBJ frames of a sequence, and the scans that Blender would misread.
+
+Blender's importer reads other scans. It is an operator, which a worker lacks and which is too slow for playback.
+"""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...core.model.arrays import Floats, Indices
+from ...core.model.surface import Surface, Textures
+from ..errors import MAX_FACES, MAX_HEADER_BYTES, UnreadableError, check_limit, check_point_count
+from .ply import fans
+from .tables import as_bytes
+from .textures import read_texture, texture_places
+
+_FAR = 8192  # from here on, single precision has steps of a thousandth of a unit
+_LIBRARY = re.compile(rb"\nmtllib[ \t]+([^\n]*)")
+_MAP = re.compile(r"^\s*map_Kd\s+(?:-\w+(?:\s+(?:[-+.\d]+|on|off)(?=\s))+\s+)*(.+?)\s*$", re.MULTILINE | re.IGNORECASE)
+
+
+def read_obj(path: Path) -> Surface:
+    text = _lines(path.read_bytes())
+    try:
+        return _surface(text, path.parent)
+    except (ValueError, IndexError) as error:
+        raise UnreadableError("is cut short or damaged", "copy or export it again") from error
+
+
+def suits_blender(path: Path) -> bool:
+    """Its importer rounds to single precision, ends lines only at LF, and loses a first line that has a BOM."""
+    head = _head(path)
+    if (b"\n" not in head and b"\r" in head) or re.match(rb"\xef\xbb\xbf[^#\r\n]", head):
+        return False
+    try:
+        return not any(abs(float(number)) > _FAR for row in _rows(_lines(head), b"v")[:1] for number in row.split()[:3])
+    except ValueError:
+        return True
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(MAX_HEADER_BYTES)
+
+
+def _lines(text: bytes) -> bytes:
+    """With LF before every line."""
+    text = text.removeprefix(b"\xef\xbb\xbf")
+    return b"\n" + (text if b"\n" in text else text.replace(b"\r", b"\n"))
+
+
+def _rows(text: bytes, keyword: bytes) -> list[bytes]:
+    return re.findall(rb"\n[ \t]*" + keyword + rb"[ \t]+([^\n#]*)", text)
+
+
+def _table(rows: list[bytes]) -> Floats:
+    if not any(map(bytes.strip, rows)):
+        raise ValueError(rows)
+    return np.loadtxt(rows, ndmin=2, encoding="latin-1")
+
+
+def _surface(text: bytes, folder: Path) -> Surface:
+    rows = _rows(text, b"v")
+    check_point_count(len(rows))
+    vertices = _table(rows)
+    cloud = Surface(vertices[:, [0, 1, 2]], as_bytes(vertices[:, 3:6]) if vertices.shape[1] >= 6 else None)
+    unnamed, *named = re.split(rb"\n[ \t]*usemtl", text) if b"usemtl" in text else [text]
+    parts = [_rows(part, b"f") for part in (unnamed, *named)]
+    polygons = [polygon for part in parts for polygon in part]
+    check_limit(len(polygons), MAX_FACES, "faces")
+    if not polygons:
+        return cloud
+    sides, indices = _corners(polygons)
+    polygon, corners = fans(sides)
+    if not len(corners):
+        return cloud
+    indices = _absolute(indices, sides, text)
+    mesh = replace(cloud, faces=_from_zero(indices[:, 0], len(vertices))[corners])
+    names = [_decoded(part.partition(b"\n")[0]) for part in named]
+    maps = {name: file for name, file in _colour_maps(text, folder).items() if name in names or not names}
+    pictures = {file: read_texture(folder, file) for file in set(maps.values())}
+    images = {name: picture for name, file in maps.items() if (picture := pictures[file]) is not None}
+    lost = sorted(file for file, picture in pictures.items() if picture is None)
+    mesh = replace(mesh, missing=(*_missing_libraries(text, folder), *lost))
+    if not images or indices.shape[1] < 2 or not indices[:, 1].any():
+        return mesh
+    # Capture systems often leave out `usemtl` when there is only one material.
+    slots = [list(images).index(name) if name in images else -1 for name in ("", *names)] if names else [0]
+    uvs = _table(_rows(text, b"vt"))[:, :2].astype(np.float32)
+    face_image = np.repeat(slots, [len(part) for part in parts])[polygon]
+    corner_uvs = uvs[_from_zero(np.where(indices[:, 1] == 0, 1, indices[:, 1]), len(uvs))][corners]
+    return replace(mesh, textures=Textures(tuple(images.values()), face_image, corner_uvs))
+
+
+def _corners(polygons: list[bytes]) -> tuple[Indices, Indices]:
+    """Each polygon's number of sides, and for each corner its vertex, then its UV and normal or zero."""
+    sides = np.fromiter(map(len, map(bytes.split, polygons)), np.int32, len(polygons))
+    joined = b" ".join(polygons).replace(b"//", b"/0/")
+    width = joined.split(maxsplit=1)[0].count(b"/") + 1
+    if joined.count(b"/") != (width - 1) * sides.sum():
+        joined, width = b" ".join(b"/".join([*corner.split(b"/"), b"0"][:2]) for corner in joined.split()), 2
+    return sides, np.loadtxt([joined.replace(b"/", b" ").replace(b"\r", b" ")], np.int32).reshape(sides.sum(), width)
+
+
+def _absolute(indices: Indices, sides: Indices, text: bytes) -> Indices:
+    """A negative index counts back from its face's own line. One that reaches past the top stays negative."""
+    if indices[:, :2].min() >= 0:
+        return indices
+    keywords, indices = np.array(re.findall(rb"\n[ \t]*(v|vt|f)[ \t]", text)), indices.copy()
+    for column, keyword in zip(indices.T, (b"v", b"vt"), strict=False):
+        back = column + np.repeat(np.cumsum(keywords == keyword)[keywords == b"f"], sides)
+        column[:] = np.where(column < 0, back + (back >= 0), column)
+    return indices
+
+
+def _from_zero(indices: Indices, count: int) -> Indices:
+    indices = indices - 1
+    if not 0 <= indices.min() <= indices.max() < count:
+        raise UnreadableError("has faces that use points which are not in it")
+    return indices
+
+
+def _decoded(name: bytes) -> str:
+    return name.decode("utf-8-sig", "replace").strip()
+
+
+def named_files(path: Path) -> list[Path]:
+    """The material libraries that the top of an OBJ names, and the places of their colour textures."""
+    libraries = _libraries(_lines(_head(path)), path.parent)
+    names = [name for library in libraries for name in _MAP.findall(_decoded(library.read_bytes()))]
+    return [*libraries, *(place for name in names for place in texture_places(path.parent, name))]
+
+
+def missing_libraries(path: Path) -> list[str]:
+    return _missing_libraries(_lines(_head(path)), path.parent)
+
+
+def _missing_libraries(text: bytes, folder: Path) -> list[str]:
+    return [library.name for library in _named_libraries(text, folder) if not library.is_file()]
+
+
+def _named_libraries(text: bytes, folder: Path) -> list[Path]:
+    return [folder / re.split(r"[\\/]", _decoded(name))[-1] for name in _LIBRARY.findall(text)]
+
+
+def _libraries(text: bytes, folder: Path) -> list[Path]:
+    return [library for library in _named_libraries(text, folder) if library.is_file()]
+
+
+def _colour_maps(text: bytes, folder: Path) -> dict[str, str]:
+    """Each picture's name, by material name."""
+    texts = (_decoded(library.read_bytes()) for library in _libraries(text, folder))
+    materials = (material for each in texts for material in re.split(r"(?m)^\s*newmtl", each)[1:])
+    return {each.partition("\n")[0].strip(): found[1] for each in materials if (found := _MAP.search(each))}

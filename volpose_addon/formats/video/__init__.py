@@ -1,0 +1,1 @@
+"""Footage from one ordinary camera, and the files that go with it."""

@@ -1,0 +1,182 @@
+"""Making a character, and binding it again."""
+
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.model.arrays import Floats
+from ...core.model.errors import VolPoseError
+from ...core.model.motion import Motion
+from ...core.model.settings import Settings
+from ...core.model.skeleton import Joints
+from ...core.skinning.presets import PRESETS
+from ...core.skinning.proxy_body import ProxyBody, capsule_proxy
+from ...core.skinning.rest_pose import nudged, rest_pose, with_whole_body
+from .. import characters, rigs
+from ..character.bones import moved_by, place_bones
+from ..character.skin_mesh import cloud_of, copy_scan, meshed
+from ..character.skinning import bind_skins, keep_sculpting, scanned_surface
+from ..character.storage import Bound, store_bound, store_motion, stored_bound, stored_rest, stored_settings
+from ..character.vertex_groups import group_names, save_painted
+from ..characters import RECORD
+from ..context import all_or_nothing, dormant, set_mode
+from .animation import write_actions
+from .rigify import add_rigify, check_regenerable
+
+STRAY_SHARE = 0.002  # of a cloud: so few points are noise, and no object
+
+
+def build_character(
+    name: str,
+    scans: Sequence[bpy.types.Object],
+    motion: Motion,
+    bind: int,
+    guide: ProxyBody | None,
+    settings: Settings,
+    to_metres: Floats | None = None,
+    rig: bpy.types.Object | None = None,
+) -> bpy.types.Object:
+    """A skinned copy of the scans on a new armature, with the motion as its action. It is left selected.
+
+    The scans and the guide stand in the pose of `motion.frames[bind]`. Without a guide, the skin comes from the
+    bones alone. `to_metres` is the 4x4 from the scene to the motion's space, where those differ. `rig` is the
+    armature of joints on the scans, which is then hidden with them.
+    """
+    to_metres, motion = np.eye(4) if to_metres is None else to_metres, with_whole_body(motion)
+    bound = Bound(motion.at(bind), guide)
+    with all_or_nothing():
+        set_mode("OBJECT")
+        notes: list[str] = []
+        copies = {scan.name: copy for scan in scans if (copy := copy_scan(scan, to_metres, rig is not None, notes))}
+        sizes = {name: (copy.session_uid, len(copy.data.vertices)) for name, copy in copies.items()}
+        if not (skins := list(copies.values())):
+            raise VolPoseError("The scan has no points; choose a mesh or point cloud of a person.")
+        character = bpy.data.objects.new(f"{name} Character", bpy.data.armatures.new(f"{name} Character"))
+        character.matrix_world, character.show_in_front = Matrix(np.linalg.inv(to_metres)), True
+        character[RECORD] = {"format_version": characters.FORMAT_VERSION, "name": name, "take": name, "rig": rig}
+        rigs.write_settings(character.volpose.settings, settings)
+        homes = (
+            c for c in scans[0].users_collection if c.is_editable and not c.override_library and not c.hide_viewport
+        )
+        characters.move_to(character, next(homes, bpy.context.collection))
+        bpy.context.view_layer.update()
+        store_motion(character, motion)
+        with dormant(skins):
+            _bind(character, skins, bound, settings, restyle=True)
+        character[RECORD]["notes"] = [*notes, *_left_out(sizes, settings.mesh_clouds)]
+        if settings.rigify:
+            add_rigify(character)
+        characters.show(character)
+    return character
+
+
+def _left_out(sizes: dict[str, tuple[int, int]], are_clouds_meshed: bool) -> list[str]:
+    """From each scan's name, and its copy's id and vertex count before the scenery was cut away."""
+    parts = []
+    for name, (uid, count) in sizes.items():
+        skin = rigs.find_object(uid)
+        lost = count - len(skin.data.vertices) if skin else 0 if are_clouds_meshed else count
+        if lost == count:
+            parts.append(f"'{name}'")
+        elif skin and lost > (0 if skin.data.polygons else STRAY_SHARE * count):
+            parts.append(f"{lost:,} of the {count:,} points of '{name}'")
+    return [f"Left out of the skin, as no part of the person: {', '.join(parts)}."] if parts else []
+
+
+def rebind(
+    character: bpy.types.Object,
+    settings: Settings,
+    motion: Motion | None = None,
+    bind: int = 0,
+    guide: ProxyBody | None = None,
+) -> None:
+    """Weight the skin again, for the bones as the artist has moved them, and for a new motion if one is given.
+
+    Locked vertex groups, sculpting, the artist's own bones and the artist's own keys all stay.
+    """
+    set_mode("OBJECT")
+    record, old, used = characters.record_of(character), stored_bound(character), stored_settings(character)
+    skins, old_rest, names = characters.skins_of(character), stored_rest(character), old.joints.names
+    if not skins:
+        raise VolPoseError(f"'{character.name}' has no skin any more; undo its removal, or rig the scan again.")
+    if not all(part.is_editable and part.data.is_editable for part in (character, *skins)):
+        raise VolPoseError(f"'{character.name}' is linked from another file; make it local first.")
+    check_regenerable(character)
+    shifts = np.einsum("jba,jb->ja", old_rest.rotations[np.maximum(old_rest.parents, 0)], moved_by(character, names))
+    earlier = record.get("nudges", {})
+    totals = {name: shift + np.array(earlier.get(name, 0)) for name, shift in zip(names, shifts, strict=True)}
+    start, groups = old, group_names(character, names)
+    if motion is not None:
+        motion = with_whole_body(motion)
+        start, shifts = Bound(motion.at(bind), guide), np.array([totals.get(n, np.zeros(3)) for n in motion.names])
+    joints = nudged(start.joints, shifts)
+    for skin in skins:
+        keep_sculpting(skin, old.joints, old_rest, groups)
+        save_painted(skin, groups)
+        for name, group in zip(names, groups, strict=True):
+            if name not in joints.names and group in skin.vertex_groups:
+                skin.vertex_groups.remove(skin.vertex_groups[group])
+    record["nudges"] = {name: shift.tolist() for name, shift in totals.items() if shift.any()}
+    if motion is not None:
+        store_motion(character, motion)
+    bound = Bound(joints, start.guide and start.guide.slid(start.joints, joints))
+    with dormant(skins):
+        restyle = (settings.preset, settings.rest) != (used.preset, used.rest)
+        _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
+        if characters.linked(character, "controls"):
+            add_rigify(character)
+    characters.show(character)
+
+
+def proxy_for(bound: Bound, skins: Sequence[bpy.types.Object]) -> ProxyBody:
+    return bound.guide or capsule_proxy(scanned_surface(skins), bound.joints)
+
+
+def _bind(
+    character: bpy.types.Object,
+    skins: list[bpy.types.Object],
+    bound: Bound,
+    settings: Settings,
+    restyle: bool,
+    before: tuple[Joints, Joints] | None = None,
+) -> None:
+    joints, guide, preset, record = bound.joints, proxy_for(bound, skins), PRESETS[settings.preset], character[RECORD]
+    clouds = [skin for skin in skins if not skin.data.polygons]
+    if settings.mesh_clouds and clouds:
+        skins = [
+            *(skin for skin in skins if skin not in clouds),
+            meshed(cloud_of(clouds), joints, guide, settings.triangles),
+        ]
+        _remove(clouds)
+    rest, new = (
+        rest_pose(joints, settings.rest),
+        [skin for skin in skins if characters.SCANNED not in skin.data.attributes],
+    )
+    place_bones(character, rest, preset, restyle)  # first for their names, which the groups take
+    groups, own = group_names(character, joints.names), _own_groups(character, joints.names)
+    rest = bind_skins(skins, joints, guide, rest, groups, settings.influences, own, before=before)
+    place_bones(character, rest, preset, restyle=False)
+    for skin in new:
+        skin.name = skin.data.name = f"{record['name']} Skin"
+        characters.move_to(skin, character.users_collection[0])
+        characters.attach(skin, characters.deformer(character))
+    _remove([skin for skin in new if not skin.data.vertices])
+    store_bound(character, bound, settings, rest)
+    if rig := characters.linked(character, "rig"):
+        record["joints_digest"] = characters.joints_digest(rig)
+    write_actions(character)
+
+
+def _own_groups(character: bpy.types.Object, joints: tuple[str, ...]) -> dict[str, int]:
+    """The artist's own deforming bones, each with the joint that carries it."""
+    ours = {
+        bone.name: joints.index(joint) for joint, bone in characters.joint_bones(character).items() if joint in joints
+    }
+    theirs = [bone for bone in character.data.bones if bone.use_deform and bone.name not in ours]
+    return {bone.name: next((ours[b.name] for b in bone.parent_recursive if b.name in ours), 0) for bone in theirs}
+
+
+def _remove(skins: Sequence[bpy.types.Object]) -> None:
+    bpy.data.batch_remove([*skins, *(skin.data for skin in skins)])

@@ -1,0 +1,88 @@
+"""Weights into and out of vertex groups."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import bpy
+import numpy as np
+from scipy import sparse
+
+from ...core.model.arrays import Floats
+from ...core.skinning.weights import Weights
+from .. import attributes, characters
+from .controls import METARIG
+
+CHECKSUM = ".volpose_weights"
+
+
+def group_names(character: bpy.types.Object, joints: Sequence[str]) -> list[str]:
+    """The vertex group of each joint."""
+    if characters.linked(character, "controls"):
+        return [f"DEF-{METARIG.name(joint)}" for joint in joints]
+    bones = characters.joint_bones(character)
+    return [bones[joint].name for joint in joints]
+
+
+def write_groups(skin: bpy.types.Object, weights: Weights, names: Sequence[str]) -> None:
+    """Replace each bone's vertex group, unless the artist has locked it."""
+    groups, active = skin.vertex_groups, skin.vertex_groups.active and skin.vertex_groups.active.name
+    old = [groups[name] for name in names if name in groups and not groups[name].lock_weight]
+    if len(old) == len(groups):
+        groups.clear()  # one pass over the vertices, where each removal takes one
+    else:
+        for group in old:
+            groups.remove(group)
+    made = [groups.get(name) or groups.new(name=name) for name in names]
+    vertices, columns = np.nonzero(weights.values)
+    bones, values = weights.bones[vertices, columns], weights.values[vertices, columns]
+    keys = 2.0 * bones + values.astype(float)
+    order = np.argsort(keys, kind="stable")
+    bounds = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
+    firsts, listed = order[bounds[:-1]], vertices[order].tolist()
+    # Blender has no bulk setter, but takes any number of vertices that share one weight.
+    runs = zip(bones[firsts].tolist(), values[firsts].tolist(), pairwise(bounds.tolist()), strict=True)
+    for bone, value, (start, end) in runs:
+        if not made[bone].lock_weight:
+            made[bone].add(listed[start:end], value, "REPLACE")
+    groups.active_index = groups.find(active) if active else 0
+
+
+def read_groups(skin: bpy.types.Object, names: Sequence[str]) -> sparse.csr_array:
+    """(vertices, names). A name without a group has no weights."""
+    columns = {skin.vertex_groups.find(name): column for column, name in enumerate(names)}
+    entries = [
+        (vertex.index, columns[entry.group], entry.weight)
+        for vertex in skin.data.vertices
+        for entry in vertex.groups
+        if entry.group in columns
+    ]
+    rows, bones, values = np.reshape(entries, (-1, 3)).T
+    places = rows.astype(int), bones.astype(int)
+    return sparse.csr_array((values.astype(np.float32), places), (len(skin.data.vertices), len(names)))
+
+
+def sign_groups(skin: bpy.types.Object, table: sparse.csr_array) -> None:
+    """Leave a checksum of its (vertices, joints) weights on each vertex, by which painting is told later."""
+    attributes.write(skin.data, CHECKSUM, "FLOAT", "POINT", table @ _codes(table.shape[1]))
+
+
+def save_painted(skin: bpy.types.Object, names: Sequence[str]) -> None:
+    """Copy each unlocked group that has been painted, before it is replaced."""
+    if CHECKSUM not in skin.data.attributes:
+        return
+    table, groups = read_groups(skin, names), skin.vertex_groups
+    is_locked = np.array([name in groups and groups[name].lock_weight for name in names])
+    is_changed = (
+        np.abs(table @ _codes(len(names)) - attributes.read(skin.data.attributes[CHECKSUM].data, "value")) > 1e-3
+    )
+    painted = is_changed & (table @ is_locked.astype(float) == 0)
+    active, columns = groups.active_index, table.tocsc()
+    for column in np.flatnonzero(painted.astype(float) @ table).tolist():
+        copy, own = groups.new(name=f"{names[column]} (edited)"), slice(*columns.indptr[column : column + 2])
+        for vertex, weight in zip(columns.indices[own].tolist(), columns.data[own].tolist(), strict=True):
+            copy.add([vertex], weight, "REPLACE")
+    groups.active_index = active
+
+
+def _codes(count: int) -> Floats:
+    return 1 + np.arange(count) * (5**0.5 - 1) / 2 % 1

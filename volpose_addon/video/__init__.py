@@ -1,1 +1,0 @@
-"""Motion from one ordinary camera: what `volpose lift` and the Video panel share."""
