@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..core.detection import cpp_runtime
 from ..core.model.errors import VolPoseError
@@ -101,7 +102,10 @@ def _settings(given: argparse.Namespace) -> Settings:
         from ..formats.settings_file import read_settings_file
 
         saved = read_settings_file(given.settings)
-    return Settings(**saved | {name: getattr(given, name) for name in DECLARATIONS if name in given})
+    flags: dict[str, Any] = {name: getattr(given, name) for name in DECLARATIONS if name in given}
+    if "triangles" in flags:
+        flags.setdefault("decimate", True)
+    return Settings(**saved | flags)
 
 
 def _single(given: argparse.Namespace, run: Callable[[Progress], list[str]]) -> int:

@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from ..core.model.settings import Settings
 from ..formats.frame_files import find_frames
 from ..formats.input_hash import Hasher, file_hash, key_of
 from ..formats.inputs import ALL_SUFFIXES, TAKE_SUFFIX, is_sequence
 from .takes import BatchOptions, Take
 
+_NEWER_SETTINGS = ("decimate", "lods", "unlit", "twist_bones")
 LARGEST_READ = 64_000_000  # bytes. Larger files, and frames, are known by their size and date.
 
 
@@ -18,7 +20,10 @@ def fingerprint(take: Take, order: BatchOptions, results: Collection[str], hashe
     """`results` names the take's own files, which may lie among its frames."""
     from ..formats.scans.references import companions
 
-    asked = asdict(order.settings), order.fps, order.frames, order.volume
+    # A setting that version 1 lacked counts only once it is changed, so that adding one leaves finished takes finished.
+    usual = {name: getattr(Settings(), name) for name in _NEWER_SETTINGS}
+    chosen = {name: value for name, value in asdict(order.settings).items() if usual.get(name) != value}
+    asked = chosen, order.fps, order.frames, order.volume
     read = [file for file in (order.actor, order.rig) if file]
     frames: object = None
     if take.path is not None and take.path.is_dir():

@@ -11,15 +11,13 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.model.arrays import Floats, Indices
+from ..core.model.arrays import Floats
 from ..core.model.errors import VolPoseError
 from ..core.model.placement import IN_METRES
 from ..core.skinning.presets import PRESETS
 from ..formats.atomic import atomic_path
 from ..scene import characters
-from ..scene.character import keyframes
-from ..scene.character.storage import played_motion, stored_bound, stored_motion, stored_settings
-from ..scene.character.vertex_groups import group_names
+from ..scene.character.storage import played_motion, stored_bound, stored_settings
 from ..scene.context import objects_in_layer
 from ..scene.units import set_rate
 from ..scene.versions import set_gltf_rate
@@ -27,6 +25,7 @@ from . import export_scene
 from .bvh import write_bvh
 from .fbx_materials import simplify_materials
 from .result_json import write_motion
+from .sampling import sampled_moves, timing
 
 _ADD_ONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx"}
 
@@ -44,8 +43,8 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
     for kind in paths.keys() & _ADD_ONS:
         if not addon_utils.check(_ADD_ONS[kind])[1]:
             raise VolPoseError(f"Blender's {kind.upper()} add-on is turned off; enable it in Preferences.")
-    frames, fps = _timing(character)
-    moves, skins = _sampled(character, frames), characters.skins_of(character)
+    frames, fps = timing(character)
+    moves, skins = sampled_moves(character, frames), characters.skins_of(character)
     if "bvh" in paths:
         _bvh(paths["bvh"], character, moves, fps)
     if not paths.keys() & _ADD_ONS:
@@ -77,49 +76,6 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
             }
             export_scene.animate(scene, armature, name, held)
             _fbx(paths["fbx"], scene, armature, name, preset.fbx_axes, renamed)
-
-
-def _timing(character: bpy.types.Object) -> tuple[Indices, float]:
-    """Every frame to export, and the rate: the motion's own, unless the artist has animated in the scene's."""
-    scene, animation, record = (
-        bpy.context.scene,
-        characters.deformer(character).animation_data,
-        characters.record_of(character),
-    )
-    action, fps = animation and animation.action, scene.render.fps / scene.render.fps_base
-    if action is not None:
-        first, last = action.frame_range
-    elif animation and animation.nla_tracks:
-        first, last = scene.frame_start, scene.frame_end
-    else:
-        first = last = scene.frame_current
-    if action is not None and action in (
-        record.get("action"),
-        record.get("controls_action"),
-        record.get(characters.PLAYING),
-    ):
-        motion = stored_motion(character)
-        fps = motion.fps if len(motion.frames) > 1 or first == last else fps
-    return np.arange(round(first), round(last) + 1), fps
-
-
-def _sampled(character: bpy.types.Object, frames: Indices) -> dict[str, Floats]:
-    """The moves of the character's bones, by name, from whichever armature moves the skin."""
-    source = characters.deformer(character)
-    sources = {bone.name: bone.name for bone in character.data.bones}
-    if source != character:
-        bones, joints = characters.joint_bones(character), stored_bound(character).joints.names
-        sources = dict(zip((bones[joint].name for joint in joints), group_names(character, joints), strict=True))
-    position, hidden = source.data.pose_position, source.hide_viewport
-    with export_scene.own_scene(1) as scene:
-        scene.collection.objects.link(source)
-        source.data.pose_position, source.hide_viewport = "POSE", False
-        try:
-            moves = keyframes.read_moves(scene, source, list(sources.values()), frames)
-        finally:
-            source.data.pose_position, source.hide_viewport = position, hidden
-    source.update_tag(refresh={"TIME"})
-    return dict(zip(sources, moves, strict=True))
 
 
 @contextmanager

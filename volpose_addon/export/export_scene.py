@@ -11,10 +11,10 @@ from mathutils import Matrix
 from ..core.model.arrays import Floats
 from ..scene import characters
 from ..scene.builders.character import proxy_for
+from ..scene.builders.skin_stages import build_skin
 from ..scene.character import keyframes
 from ..scene.character.bones import ROOT
-from ..scene.character.skin_mesh import cloud_of, meshed
-from ..scene.character.skinning import bind_skins
+from ..scene.character.skin_build import SkinBuild, run_here
 from ..scene.character.storage import stored_bound, stored_rest, stored_settings
 from ..scene.character.vertex_groups import group_names
 from ..scene.context import editing, temporary_data
@@ -90,12 +90,10 @@ def copy_meshes(
             group.name = renames.get(group.name, group.name)
         copies.append((copy, original))
     if clouds:
-        guide = proxy_for(bound, clouds)
-        mesh = meshed(cloud_of(clouds), joints, guide, settings.triangles)
-        bind_skins(
-            [mesh], joints, guide, stored_rest(character), list(renames.values()), settings.influences, {}, False
-        )
-        copies.append((mesh, clouds[0]))
+        posed = joints, proxy_for(bound, clouds), stored_rest(character), list(renames.values())
+        build = SkinBuild(armature, character.name, clouds, *posed, settings, is_export=True)
+        run_here(build_skin(build))
+        copies += [(mesh, clouds[0]) for mesh in build.skins]
     for copy, _ in copies:
         characters.attach(copy, armature)
     return copies

@@ -12,10 +12,12 @@ from .widgets import Tab, fields, paragraph, tall
 
 def skin_settings(layout: bpy.types.UILayout, stored: Any, may_be_cloud: bool) -> None:
     fields(layout, stored, "preset", "rest", "influences")
+    layout.prop(stored, "twist_bones")
     if may_be_cloud:
         layout.prop(stored, "mesh_clouds")
-        if stored.mesh_clouds:
-            layout.prop(stored, "triangles")
+    layout.prop(stored, "decimate")
+    if may_be_cloud or stored.decimate:
+        layout.prop(stored, "triangles")
 
 
 class VOLPOSE_PT_character(Tab, bpy.types.Panel):
@@ -36,6 +38,9 @@ class VOLPOSE_PT_character(Tab, bpy.types.Panel):
         if not characters.linked(character, "controls"):
             column.operator("volpose.rigify", icon="POSE_HLT")
         layout.label(text="Export", icon="EXPORT")
+        row = layout.row()
+        row.prop(stored, "unlit")
+        row.prop(stored, "lods")
         row = tall(layout)
         for kind, (label, _) in EXPORTS.items():
             row.operator("volpose.export", text=label).format = kind

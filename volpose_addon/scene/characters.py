@@ -8,7 +8,7 @@ import bpy
 from mathutils import Vector
 
 from ..core.model.errors import VolPoseError
-from ..core.model.settings import DECLARATIONS, Stage
+from ..core.model.settings import DECLARATIONS, Settings, Stage
 from .context import objects_in_layer, select_only, set_mode, show_object
 
 FORMAT_VERSION = 1
@@ -16,7 +16,9 @@ RECORD = "volpose_character"  # on the armature
 PLAYING = "playing"  # in the record: the tracked take that stands in for the character's own action
 JOINT, HEAD = "volpose_joint", "volpose_head"  # on each bone: its joint, and where it was put
 SCANNED, PLACED = ".volpose_scanned", ".volpose_placed"  # on each vertex: where it was scanned, and put at rest
+SOURCE = "volpose_source"  # on a new skin, until it is bound: the name of the scan that it is a copy of
 CAP = ".volpose_cap"  # on each face that closes a separated limb
+_BOUND_WITH = ("preset", "rest", "influences", "mesh_clouds", "decimate", "twist_bones")
 SKIN_SETTINGS = tuple(name for name, declared in DECLARATIONS.items() if declared.stage == Stage.SKIN)
 
 
@@ -96,7 +98,7 @@ def is_behind(character: bpy.types.Object, settings: Any) -> bool:
     used = character[RECORD]["settings"]
     heads = ((head_of(bone), bone[HEAD]) for bone in joint_bones(character).values() if HEAD in bone)
     return (
-        any(used.get(name) != getattr(settings, name) for name in ("preset", "rest", "influences", "mesh_clouds"))
+        any(used.get(name, getattr(Settings(), name)) != getattr(settings, name) for name in _BOUND_WITH)
         or any(math.dist(*pair) > 1e-4 for pair in heads)
         or has_new_joints(character)
     )

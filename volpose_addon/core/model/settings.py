@@ -140,7 +140,24 @@ class Settings:
         False, "Mesh the Cloud", "Turn a point cloud into a coloured mesh. GLB and FBX always get one", Stage.SKIN
     )
     triangles: int = setting(
-        50_000, "Triangles", "The most triangles in a mesh made from a cloud", Stage.SKIN, limits=(2000, 500_000)
+        50_000,
+        "Triangles",
+        "The most triangles in a mesh that is rebuilt, as a cloud always is",
+        Stage.SKIN,
+        limits=(2000, 500_000),
+    )
+    decimate: bool = setting(
+        False,
+        "Limit Triangles",
+        "Rebuild a mesh that has more triangles too, with baked colour and normal maps",
+        Stage.SKIN,
+    )
+    lods: int = setting(
+        0, "LODs", "How many coarser copies go with an export, each of half the triangles", Stage.SKIN, limits=(0, 4)
+    )
+    unlit: bool = setting(False, "Unlit", "Export the scan's colours as they are, without any lighting", Stage.SKIN)
+    twist_bones: bool = setting(
+        False, "Twist Bones", "Spread each limb's roll along it, so that it keeps its girth", Stage.SKIN
     )
     rigify: bool = setting(False, "Add Rigify Controls", "Bind the skin to a Rigify control rig", Stage.SKIN)
     smoothing: float = setting(

@@ -1,6 +1,7 @@
 """Making a character, and binding it again."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import bpy
 import numpy as np
@@ -11,24 +12,25 @@ from ...core.model.errors import VolPoseError
 from ...core.model.motion import Motion
 from ...core.model.settings import Settings
 from ...core.model.skeleton import Joints
+from ...core.model.surface import Surface
 from ...core.skinning.presets import PRESETS
 from ...core.skinning.proxy_body import ProxyBody, capsule_proxy
 from ...core.skinning.rest_pose import nudged, rest_pose, with_whole_body
 from .. import characters, rigs
 from ..character.bones import moved_by, place_bones
-from ..character.skin_mesh import cloud_of, copy_scan, meshed
-from ..character.skinning import bind_skins, keep_sculpting, scanned_surface
+from ..character.skin_build import SkinBuild, Steps, run_here
+from ..character.skin_mesh import copy_scan
+from ..character.skinning import keep_sculpting, scanned_surface
 from ..character.storage import Bound, store_bound, store_motion, stored_bound, stored_rest, stored_settings
 from ..character.vertex_groups import group_names, save_painted
 from ..characters import RECORD
 from ..context import all_or_nothing, dormant, set_mode
 from .animation import write_actions
 from .rigify import add_rigify, check_regenerable
+from .skin_stages import build_skin
 
-STRAY_SHARE = 0.002  # of a cloud: so few points are noise, and no object
 
-
-def build_character(
+def building(
     name: str,
     scans: Sequence[bpy.types.Object],
     motion: Motion,
@@ -37,7 +39,8 @@ def build_character(
     settings: Settings,
     to_metres: Floats | None = None,
     rig: bpy.types.Object | None = None,
-) -> bpy.types.Object:
+    other_frames: Sequence[tuple[Surface, Joints]] = (),
+) -> Steps[bpy.types.Object]:
     """A skinned copy of the scans on a new armature, with the motion as its action. It is left selected.
 
     The scans and the guide stand in the pose of `motion.frames[bind]`. Without a guide, the skin comes from the
@@ -50,7 +53,8 @@ def build_character(
         set_mode("OBJECT")
         notes: list[str] = []
         copies = {scan.name: copy for scan in scans if (copy := copy_scan(scan, to_metres, rig is not None, notes))}
-        sizes = {name: (copy.session_uid, len(copy.data.vertices)) for name, copy in copies.items()}
+        for source, copy in copies.items():
+            copy[characters.SOURCE] = source
         if not (skins := list(copies.values())):
             raise VolPoseError("The scan has no points; choose a mesh or point cloud of a person.")
         character = bpy.data.objects.new(f"{name} Character", bpy.data.armatures.new(f"{name} Character"))
@@ -64,34 +68,29 @@ def build_character(
         bpy.context.view_layer.update()
         store_motion(character, motion)
         with dormant(skins):
-            _bind(character, skins, bound, settings, restyle=True)
-        character[RECORD]["notes"] = [*notes, *_left_out(sizes, settings.mesh_clouds)]
+            notes += yield from _bind(character, skins, bound, settings, True, None, other_frames)
+        character[RECORD]["notes"] = notes
         if settings.rigify:
             add_rigify(character)
         characters.show(character)
     return character
 
 
-def _left_out(sizes: dict[str, tuple[int, int]], are_clouds_meshed: bool) -> list[str]:
-    """From each scan's name, and its copy's id and vertex count before the scenery was cut away."""
-    parts = []
-    for name, (uid, count) in sizes.items():
-        skin = rigs.find_object(uid)
-        lost = count - len(skin.data.vertices) if skin else 0 if are_clouds_meshed else count
-        if lost == count:
-            parts.append(f"'{name}'")
-        elif skin and lost > (0 if skin.data.polygons else STRAY_SHARE * count):
-            parts.append(f"{lost:,} of the {count:,} points of '{name}'")
-    return [f"Left out of the skin, as no part of the person: {', '.join(parts)}."] if parts else []
+def build_character(*arguments: Any, **options: Any) -> bpy.types.Object:
+    return run_here(building(*arguments, **options))
 
 
-def rebind(
+def rebind(*arguments: Any, **options: Any) -> None:
+    run_here(rebinding(*arguments, **options))
+
+
+def rebinding(
     character: bpy.types.Object,
     settings: Settings,
     motion: Motion | None = None,
     bind: int = 0,
     guide: ProxyBody | None = None,
-) -> None:
+) -> Steps[None]:
     """Weight the skin again, for the bones as the artist has moved them, and for a new motion if one is given.
 
     Locked vertex groups, sculpting, the artist's own bones and the artist's own keys all stay.
@@ -124,7 +123,7 @@ def rebind(
     bound = Bound(joints, start.guide and start.guide.slid(start.joints, joints))
     with dormant(skins):
         restyle = (settings.preset, settings.rest) != (used.preset, used.rest)
-        _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
+        yield from _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
         if characters.linked(character, "controls"):
             add_rigify(character)
     characters.show(character)
@@ -140,33 +139,30 @@ def _bind(
     bound: Bound,
     settings: Settings,
     restyle: bool,
-    before: tuple[Joints, Joints] | None = None,
-) -> None:
-    joints, guide, preset, record = bound.joints, proxy_for(bound, skins), PRESETS[settings.preset], character[RECORD]
-    clouds = [skin for skin in skins if not skin.data.polygons]
-    if settings.mesh_clouds and clouds:
-        skins = [
-            *(skin for skin in skins if skin not in clouds),
-            meshed(cloud_of(clouds), joints, guide, settings.triangles),
-        ]
-        _remove(clouds)
-    rest, new = (
-        rest_pose(joints, settings.rest),
-        [skin for skin in skins if characters.SCANNED not in skin.data.attributes],
-    )
+    before: tuple[Joints, Joints] | None,
+    other_frames: Sequence[tuple[Surface, Joints]] = (),
+) -> Steps[list[str]]:
+    """Notes for the artist are returned."""
+    joints, preset, record = bound.joints, PRESETS[settings.preset], character[RECORD]
+    rest, proxy = rest_pose(joints, settings.rest), proxy_for(bound, skins)
     place_bones(character, rest, preset, restyle)  # first for their names, which the groups take
     groups, own = group_names(character, joints.names), _own_groups(character, joints.names)
-    rest = bind_skins(skins, joints, guide, rest, groups, settings.influences, own, before=before)
-    place_bones(character, rest, preset, restyle=False)
-    for skin in new:
-        skin.name = skin.data.name = f"{record['name']} Skin"
+    build = SkinBuild(character, record["name"], skins, joints, proxy, rest, groups, settings, own, before)
+    build.other_frames.extend(other_frames)
+    yield from build_skin(build)
+    place_bones(character, build.rest, preset, restyle=False)
+    for skin in (skin for skin in build.skins if skin.find_armature() is None):
+        skin.pop(characters.SOURCE, None)
+        if skin.name.partition(".")[0] == "Skin":
+            skin.name = skin.data.name = f"{build.name} Skin"
         characters.move_to(skin, character.users_collection[0])
         characters.attach(skin, characters.deformer(character))
-    _remove([skin for skin in new if not skin.data.vertices])
-    store_bound(character, bound, settings, rest)
+    _remove([skin for skin in build.skins if not skin.data.vertices])
+    store_bound(character, bound, settings, build.rest)
     if rig := characters.linked(character, "rig"):
         record["joints_digest"] = characters.joints_digest(rig)
     write_actions(character)
+    return build.notes
 
 
 def _own_groups(character: bpy.types.Object, joints: tuple[str, ...]) -> dict[str, int]:

@@ -8,19 +8,11 @@ from mathutils import Matrix
 
 from ...core.geometry.transforms import moved
 from ...core.model.arrays import Floats
-from ...core.model.errors import VolPoseError
-from ...core.model.skeleton import Joints
-from ...core.model.surface import Surface
-from ...core.scan.segmentation import FEWEST_POINTS, drop_nonfinite
-from ...core.skinning.binding import scenery_in
-from ...core.skinning.poisson import mesh_cloud
-from ...core.skinning.proxy_body import ProxyBody, body_size
-from .. import attributes
+from ...core.scan.segmentation import drop_nonfinite
 from ..context import revealed
 from ..mesh_extraction import read_surface, unposed, world_points
 from ..objects import add_scan, lighten_dots
 from .shape_keys import add_shape_keys, read_shape_keys
-from .skinning import scanned_surface
 
 
 def copy_scan(scan: bpy.types.Object, to_metres: Floats, is_still: bool, notes: list[str]) -> bpy.types.Object | None:
@@ -66,29 +58,3 @@ def _placed(scan: bpy.types.Object, mesh: bpy.types.Mesh, matrix: Floats) -> bpy
     copy.shape_key_clear()
     bpy.context.collection.objects.link(copy)
     return copy
-
-
-def meshed(cloud: Surface, joints: Joints, guide: ProxyBody, triangles: int) -> bpy.types.Object:
-    """A coloured mesh of the person in a cloud, in the active collection."""
-    own = ~scenery_in(cloud, joints, guide)
-    if own.sum() < FEWEST_POINTS:
-        raise VolPoseError("The cloud has too few points on the person to make a mesh; use a denser scan.")
-    colours = None if cloud.colours is None else cloud.colours[own]
-    made = add_scan("Skin", mesh_cloud(Surface(cloud.points[own], colours), body_size(joints)))
-    if len(made.data.polygons) > triangles:
-        dense = made.data
-        made.modifiers.new("Decimate", "DECIMATE").ratio = triangles / len(dense.polygons)
-        made.data = bpy.data.meshes.new_from_object(made.evaluated_get(bpy.context.evaluated_depsgraph_get()))
-        made.modifiers.clear()
-        bpy.data.meshes.remove(dense)
-        made.data.validate()
-    return made
-
-
-def cloud_of(clouds: list[bpy.types.Object]) -> Surface:
-    """Meshes of vertices alone as one cloud, as they were scanned."""
-    points = scanned_surface(clouds).points
-    if not all(cloud.data.color_attributes for cloud in clouds):
-        return Surface(points)
-    colours = [attributes.read(cloud.data.color_attributes[0].data, "color_srgb", 4) for cloud in clouds]
-    return Surface(points, attributes.to_bytes(np.concatenate(colours)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import bmesh
 import bpy
@@ -13,14 +14,15 @@ from ...core.model.kinematics import transform
 from ...core.model.skeleton import UP, Joints
 from ...core.model.surface import Surface
 from ...core.skinning.binding import bind
-from ...core.skinning.proxy_body import ProxyBody
 from ...core.skinning.rest_pose import blend_between, unposed
 from ...core.skinning.split_fused_limbs import separate
 from ...core.skinning.weights import Weights
 from .. import attributes
-from ..characters import CAP, PLACED, SCANNED
+from ..characters import CAP, PLACED, SCANNED, SOURCE
+from .skin_build import SkinBuild, Steps
 from .vertex_groups import read_groups, sign_groups, write_groups
 
+STRAY_SHARE = 0.002  # of a cloud: so few points are noise, and no object
 SCULPTED = 1e-5  # metres
 
 
@@ -33,29 +35,20 @@ def scanned_surface(skins: Sequence[bpy.types.Object]) -> Surface:
     return Surface(np.concatenate(points), None, faces if 2 * on_faces > starts[-1] else None)
 
 
-def bind_skins(
-    skins: Sequence[bpy.types.Object],
-    joints: Joints,
-    guide: ProxyBody,
-    rest: Joints,
-    groups: Sequence[str],
-    influences: int,
-    own_groups: Mapping[str, int],
-    ground: bool = True,
-    before: tuple[Joints, Joints] | None = None,
-) -> Joints:
-    """Weight the skins, with a group for each joint, and take them to the rest pose, which is returned.
+def bind_skins(build: SkinBuild) -> Steps[None]:
+    """Weight the skins, and take them to the rest pose, which is lifted until the feet stand at zero.
 
-    `own_groups` are those of the artist's own bones, with the joint that carries each. With `ground`,
-    the rest pose is lifted until the feet stand at zero. A new skin loses its scenery, and may be left empty.
-    `before` is the scanned pose and the rest pose of skins that were bound already.
+    A new skin loses its scenery, and may be left empty.
     """
-    binding = bind(scanned_surface(skins), joints, guide, influences)
+    skins, joints, rest, groups, before = build.skins, build.joints, build.rest, build.groups, build.before
+    binding = yield "Weighting", partial(bind, scanned_surface(skins), joints, build.proxy, build.settings.influences)
+    if left_out := _left_out(skins, binding.scenery):
+        build.notes.append(f"Left out of the skin, as no part of the person: {', '.join(left_out)}.")
     start, shapes, soles = 0, [], []
     for skin in skins:
         mesh, points = skin.data, _scanned(skin.data)
         mine = slice(start, start := start + len(points))
-        free, whole = _round_painted(skin, binding.weights[mine], joints, groups, own_groups)
+        free, whole = _round_painted(skin, binding.weights[mine], joints, groups, build.own_groups)
         kept = ~binding.scenery[mine] | (SCANNED in mesh.attributes)
         was_bound = SCANNED in mesh.attributes
         _cut(mesh, points, whole, joints, kept)
@@ -66,10 +59,20 @@ def bind_skins(
         if mesh.shape_keys and not (was_bound and (before is None or before[0].names != joints.names)):
             _turn_shape_keys(mesh, whole[kept], (joints, rest), before if was_bound else None)
         soles.append(_lowest(shapes[-1], whole[kept], rest))
-    lift = -min(soles) * UP if ground and np.isfinite(min(soles)) else np.zeros(3)
+    lift = -min(soles) * UP if not build.is_export and np.isfinite(min(soles)) else np.zeros(3)
     for skin, shape in zip(skins, shapes, strict=True):
         _reshape(skin.data, shape + lift)
-    return replace(rest, positions=rest.positions + lift, tails=rest.tails + lift)
+    build.rest = replace(rest, positions=rest.positions + lift, tails=rest.tails + lift)
+
+
+def _left_out(skins: Sequence[bpy.types.Object], scenery: Mask) -> list[str]:
+    parts, starts = [], np.cumsum([len(skin.data.vertices) for skin in skins])
+    for skin, own in zip(skins, np.split(scenery, starts), strict=False):
+        if SOURCE in skin and own.all():
+            parts.append(f"'{skin[SOURCE]}'")
+        elif SOURCE in skin and own.mean() > (0 if skin.data.polygons else STRAY_SHARE):
+            parts.append(f"{own.sum():,} of the {len(own):,} points of '{skin[SOURCE]}'")
+    return parts
 
 
 def keep_sculpting(skin: bpy.types.Object, joints: Joints, rest: Joints, groups: Sequence[str]) -> None:

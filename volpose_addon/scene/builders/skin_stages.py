@@ -1,0 +1,15 @@
+"""The stages that take copies of a scan to a finished skin, in order."""
+
+from ..character.cloud_mesh import mesh_clouds
+from ..character.skin_build import SkinBuild, Steps
+from ..character.skinning import bind_skins
+
+STAGES = (
+    mesh_clouds,
+    bind_skins,
+)
+
+
+def build_skin(build: SkinBuild) -> Steps[None]:
+    for stage in STAGES:
+        yield from stage(build)
