@@ -53,10 +53,10 @@ def dense_mesh(vertices: int) -> Surface:
 def timings(surface: Surface) -> dict[str, float]:
     pose = sample_pose()
     joints = Joints(HUMAN, pose.joints, pose.skinned(template().tails), pose.rotations, np.ones(len(ALL_JOINTS)))
-    guide, row = template_proxy(pose), {}
+    proxy, row = template_proxy(pose), {}
     with temporary_data():
-        build = partial(build_character, "a", [add_scan("a", surface)], Motion.still(joints), 0, guide, Settings())
-        for name, work in ("weights", partial(bind, surface, joints, guide)), ("character", build):
+        build = partial(build_character, "a", [add_scan("a", surface)], Motion.still(joints), 0, proxy, Settings())
+        for name, work in ("weights", partial(bind, surface, joints, proxy)), ("character", build):
             row[name] = min(timeit.repeat(work, timer=time.process_time, number=1, repeat=3))
         if surface.faces is not None and len(surface.points) < PEER_LIMIT:
             row["automatic"] = timeit.timeit(

@@ -15,7 +15,7 @@ from volpose_addon.core.model.motion import Motion
 from volpose_addon.core.model.rotations import unit
 from volpose_addon.core.model.skeleton import BODY_JOINTS, HUMAN, NEXT, PAPER_JOINTS, PAPER_SKELETON, Joints
 from volpose_addon.core.model.surface import Surface
-from volpose_addon.core.skinning.binding import bind
+from volpose_addon.core.skinning.binding import bind, parts_of_bones
 from volpose_addon.core.skinning.poisson import _level_surface, mesh_cloud
 from volpose_addon.core.skinning.proxy_body import capsule_proxy, template_proxy
 from volpose_addon.core.skinning.rest_pose import blend_between, rest_pose, unposed, with_whole_body
@@ -68,6 +68,11 @@ def test_any_form_of_a_surface_gets_the_bodys_weights(sample, form):
     assert errors.mean() < 0.003 and errors.max() < 0.08
 
 
+def test_each_point_is_given_to_its_part(sample):
+    true = parts_of_bones(joints_of(sample_pose()))[template_mesh()[0].weights.argmax(axis=1)]
+    assert (bound(sample).parts == true).mean() > 0.95
+
+
 def test_moving_turning_and_scaling_the_scan_changes_little(sample):
     pose, turn = sample_pose(), Rotation.from_rotvec([1, 2, 0.5]).as_matrix()
     moved = replace(pose, place=np.full(3, 50.0), heading=turn, scale=0.6)
@@ -105,14 +110,14 @@ def test_fused_limbs_are_parted_and_closed():
         [[0, 0, 86], [0, 8, 0], [0, 0, -3]]
     )
     pose = replace(pose)
-    guide, joints, skin = template_proxy(pose), joints_of(pose), spread(sample_figure(pose), 60_000).points
+    proxy, joints, skin = template_proxy(pose), joints_of(pose), spread(sample_figure(pose), 60_000).points
     # The body a centimetre fatter and solid, as a scanner fuses it.
     corner, step = skin.min(axis=0) - 0.05, 0.012
     cells = np.moveaxis(np.indices(((skin.max(axis=0) + 0.05 - corner) / step).astype(int)), 0, -1)
     field = np.minimum(KDTree(skin).query(corner + step * cells, distance_upper_bound=0.04)[0], 0.04) - 0.012
     points, faces = _level_surface(np.where(binary_fill_holes(field < 0), -np.abs(field), field))
     points = corner + step * points
-    weights = bind(Surface(points, None, faces), joints, guide).weights
+    weights = bind(Surface(points, None, faces), joints, proxy).weights
     table = weights.matrix.toarray()
     assert np.minimum(table[:, JOINT["left_wrist"]], table[:, JOINT["left_hip"]]).max() == 0
     separation, rest = separate(points, faces, weights, joints), at_rest(points, weights, joints)

@@ -19,10 +19,10 @@ from .surface_graph import SurfaceGraph, surface_graph
 from .weights import Weights
 
 # Lengths are in metres on an adult.
-TURN = 0.03  # a guide's point that faces a right angle away counts as 1.4 times this much further off
+TURN = 0.03  # a proxy's point that faces a right angle away counts as 1.4 times this much further off
 DOUBT = 0.012  # between two limbs whose distances differ by less, the surface around decides
 LIMB_REACH = 0.04
-SNUG = 0.035  # a patch further than this from the guide takes its weights from its neighbours
+SNUG = 0.035  # a patch further than this from the proxy takes its weights from its neighbours
 WEIGHT_REACH, HAND_REACH, CLOTH_REACH = 0.016, 0.005, 0.06
 TORN = 0.07  # two patches that part by this much as the limbs spread were only touching
 DRAPED = 0.022  # what joins the legs further than this from both of them is a skirt
@@ -31,30 +31,40 @@ FIST = 0.16  # the mean strain past which opening a hand would ruin it
 SPARE_BONES = 3
 _PARTS = {"head": "head", "shoulder": "arm", "elbow": "forearm", "wrist": "hand", "hip": "thigh", "knee": "shin"}
 _PARTS |= {"ankle": "foot", "toe": "foot"}
+PARTS = (
+    "trunk",
+    "head",
+    *(f"{side}_{p}" for side in SIDES for p in ("arm", "forearm", "hand", "thigh", "shin", "foot")),
+)
 
 
 @dataclass(frozen=True)
 class Binding:
     weights: Weights
     scenery: Mask  # (points,): floor and strays, which follow the pelvis
+    parts: Indices  # (points,): the body part that each point was given to, as an index into PARTS
 
 
-def bind(surface: Surface, joints: Joints, guide: ProxyBody, influences: int = 4) -> Binding:
-    """Weights for every point of a surface, which is in metres and in the same pose as the joints and the guide."""
-    surface, joints, guide = _on_an_adult(surface, joints, guide)
+def bind(surface: Surface, joints: Joints, proxy: ProxyBody, influences: int = 4, open_fists: bool = False) -> Binding:
+    """Weights for every point of a surface, which is in metres and in the same pose as the joints and the proxy.
+
+    With `open_fists`, a hand that was scanned as one lump keeps its fingers' weights.
+    """
+    surface, joints, proxy = _normalised(surface, joints, proxy)
     with one_blas_thread():
-        patches, scenery = _survey(surface, joints, guide)
-        table, patches = _patch_weights(surface.points, patches, joints, guide, scenery)
-        return Binding(_point_weights(surface.points, patches, table, influences), scenery[patches.of_point])
+        patches, scenery = _graph_and_scenery(surface, joints, proxy)
+        table, parts, patches = _patch_weights(surface.points, patches, joints, proxy, scenery, open_fists)
+        weights = _interpolated(surface.points, patches, table, influences)
+        return Binding(weights, scenery[patches.of_point], parts.astype(np.int8)[patches.of_point])
 
 
-def scenery_in(surface: Surface, joints: Joints, guide: ProxyBody) -> Mask:
+def scenery_in(surface: Surface, joints: Joints, proxy: ProxyBody) -> Mask:
     """What `bind` would take for scenery."""
-    patches, scenery = _survey(*_on_an_adult(surface, joints, guide))
+    patches, scenery = _graph_and_scenery(*_normalised(surface, joints, proxy))
     return scenery[patches.of_point]
 
 
-def _on_an_adult(surface: Surface, joints: Joints, guide: ProxyBody) -> tuple[Surface, Joints, ProxyBody]:
+def _normalised(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[Surface, Joints, ProxyBody]:
     """Round the pelvis, and at an adult's size. A point that is not finite becomes a stray."""
     origin, size = joints.positions[0], body_size(joints)
 
@@ -62,20 +72,20 @@ def _on_an_adult(surface: Surface, joints: Joints, guide: ProxyBody) -> tuple[Su
         return np.nan_to_num((points - origin) / size, nan=1e3).clip(-1e3, 1e3).astype(np.float32)
 
     joints = replace(joints, positions=placed(joints.positions), tails=placed(joints.tails))
-    return Surface(placed(surface.points), None, surface.faces), joints, replace(guide, points=placed(guide.points))
+    return Surface(placed(surface.points), None, surface.faces), joints, replace(proxy, points=placed(proxy.points))
 
 
-def _survey(surface: Surface, joints: Joints, guide: ProxyBody) -> tuple[SurfaceGraph, Mask]:
+def _graph_and_scenery(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[SurfaceGraph, Mask]:
     """The patches, facing outwards, and which of them are scenery."""
     hands = joints.tails[[joints.names.index(f"{side}_wrist") for side in SIDES]]
     patches = surface_graph(surface.points, surface.faces, hands)
-    gaps, nearest = KDTree(guide.points).query(patches.centres)
+    gaps, nearest = KDTree(proxy.points).query(patches.centres)
     scenery = find_scenery(surface, patches, gaps)
     patches = patches.with_links(~scenery[patches.links].any(axis=1))
-    return _facing_out(patches, guide.normals[nearest], gaps, surface.faces is None), scenery
+    return _oriented(patches, proxy.normals[nearest], gaps, surface.faces is None), scenery
 
 
-def _facing_out(patches: SurfaceGraph, outwards: Floats, gaps: Floats, is_cloud: bool) -> SurfaceGraph:
+def _oriented(patches: SurfaceGraph, outwards: Floats, gaps: Floats, is_cloud: bool) -> SurfaceGraph:
     """A mirrored mesh is inside out, and a cloud has no sides at all."""
     votes = np.einsum("nc,nc->n", patches.normals, outwards)
     if not is_cloud:
@@ -85,26 +95,26 @@ def _facing_out(patches: SurfaceGraph, outwards: Floats, gaps: Floats, is_cloud:
 
 
 def _patch_weights(
-    points: Floats, patches: SurfaceGraph, joints: Joints, guide: ProxyBody, scenery: Mask
-) -> tuple[Floats, SurfaceGraph]:
-    """(patches, bones), and the patches without the links between limbs that only touch."""
-    names, part_of_bone = np.unique([_part(name) for name in joints.names], return_inverse=True)
-    shares = guide.weights @ np.eye(len(names), dtype=np.float32)[part_of_bone]
+    points: Floats, patches: SurfaceGraph, joints: Joints, proxy: ProxyBody, scenery: Mask, open_fists: bool
+) -> tuple[Floats, Indices, SurfaceGraph]:
+    """(patches, bones), each patch's part, and the patches without the links between limbs that only touch."""
+    names, part_of_bone = np.array(PARTS), parts_of_bones(joints)
+    shares = proxy.weights @ np.eye(len(names), dtype=np.float32)[part_of_bone]
     keys = np.hstack([patches.centres, TURN * patches.normals]).astype(np.float32)
-    guide_keys = np.hstack([guide.points, TURN * guide.normals]).astype(np.float32)
-    odds = _part_odds(patches, _distances(keys, guide_keys, shares.argmax(axis=1), len(names)))
-    parts = odds.argmax(axis=1)
-    table, matches = np.empty((len(keys), len(joints.names)), np.float32), np.empty(len(keys), int)
+    proxy_keys = np.hstack([proxy.points, TURN * proxy.normals]).astype(np.float32)
+    probabilities = _part_probabilities(patches, _distances(keys, proxy_keys, shares.argmax(axis=1), len(names)))
+    parts = probabilities.argmax(axis=1)
+    table, correspondences = np.empty((len(keys), len(joints.names)), np.float32), np.empty(len(keys), int)
     for part in np.unique(parts):
         mine, offered = parts == part, np.flatnonzero(shares[:, part] > 0.15)
-        distances, near = KDTree(guide_keys[offered]).query(keys[mine], np.arange(min(4, len(offered))) + 1)
+        distances, near = KDTree(proxy_keys[offered]).query(keys[mine], np.arange(min(4, len(offered))) + 1)
         pulls = (distances + 0.003) ** -3
-        table[mine] = np.einsum("nk,nkb->nb", pulls / pulls.sum(axis=1, keepdims=True), guide.weights[offered[near]])
-        matches[mine] = offered[near[:, 0]]
-    offsets, outwards = patches.centres - guide.points[matches], guide.normals[matches]
+        table[mine] = np.einsum("nk,nkb->nb", pulls / pulls.sum(axis=1, keepdims=True), proxy.weights[offered[near]])
+        correspondences[mine] = offered[near[:, 0]]
+    offsets, outwards = patches.centres - proxy.points[correspondences], proxy.normals[correspondences]
     heights = np.maximum(np.einsum("nc,nc->n", offsets, outwards), np.linalg.norm(offsets, axis=1) - 0.015)
     facing = np.einsum("nc,nc->n", patches.normals, outwards)
-    trust = np.clip(facing + 0.3, 0.05, 1) / (1 + (heights / SNUG) ** 4) + 1e-5
+    confidence = np.clip(facing + 0.3, 0.05, 1) / (1 + (heights / SNUG) ** 4) + 1e-5
 
     labels = names[parts]
     for side in SIDES:
@@ -117,26 +127,31 @@ def _patch_weights(
     in_hand = np.char.endswith(labels, "hand")
     ends = patches.links
     same_hand = in_hand[ends[:, 0]] & (parts[ends[:, 0]] == parts[ends[:, 1]])
-    joined = (_parting(patches, table, joints) < TORN) | same_hand | _both_legs(labels, ends) & cloth[ends].any(axis=1)
-    patches = _trimmed(points, patches, odds, ends[~joined & ~rigid[ends].any(axis=1)])
+    joined = (
+        (_link_stretch(patches, table, joints) < TORN) | same_hand | _both_legs(labels, ends) & cloth[ends].any(axis=1)
+    )
+    patches = _trimmed(points, patches, probabilities, ends[~joined & ~rigid[ends].any(axis=1)])
     patches = patches.with_links(joined & ~rigid[ends].any(axis=1))
     reach = np.select([cloth, in_hand], [CLOTH_REACH, HAND_REACH], WEIGHT_REACH)[patches.links].mean(axis=1)
-    table = patches.smoothed(table, trust, reach)
-    for side in SIDES:
+    table = patches.smoothed(table, confidence, reach)
+    for side in () if open_fists else SIDES:
         _close_fist(table, patches, labels == f"{side}_hand", joints, side)
-    return sharpen_weights(table, joints), patches
+    return sharpen_weights(table, joints), parts, patches
 
 
-def _trimmed(points: Floats, patches: SurfaceGraph, odds: Floats, torn: Indices) -> SurfaceGraph:
+def _trimmed(points: Floats, patches: SurfaceGraph, probabilities: Floats, torn: Indices) -> SurfaceGraph:
     """With the points along a tear handed to the side that they are on, or the tear would follow the patches' teeth."""
-    parts, across = odds.argmax(axis=1), np.arange(len(odds))
+    parts, across = probabilities.argmax(axis=1), np.arange(len(probabilities))
     across[torn] = torn[:, ::-1]
-    hypotheses = np.column_stack([parts, parts[across]])
-    leads, slopes = np.take_along_axis(odds, hypotheses, axis=1) @ [1, -1], [1, -1] @ patches.slopes(odds, hypotheses)
+    candidates = np.column_stack([parts, parts[across]])
+    leads, gradients = (
+        np.take_along_axis(probabilities, candidates, axis=1) @ [1, -1],
+        [1, -1] @ patches.gradients(probabilities, candidates),
+    )
     of_point = patches.of_point.copy()
     beside = np.flatnonzero((parts != parts[across])[of_point])
     own = of_point[beside]
-    over = leads[own] + np.einsum("nc,nc->n", slopes[own], points[beside] - patches.centres[own]) < 0
+    over = leads[own] + np.einsum("nc,nc->n", gradients[own], points[beside] - patches.centres[own]) < 0
     of_point[beside[over]] = across[own[over]]
     return replace(patches, of_point=of_point)
 
@@ -166,17 +181,22 @@ def _close_fist(table: Floats, patches: SurfaceGraph, hand: Mask, joints: Joints
         table[:, fingers] = 0
 
 
+def parts_of_bones(joints: Joints) -> Indices:
+    """(bones,): indices into PARTS."""
+    return np.array([PARTS.index(_part(name)) for name in joints.names])
+
+
 def _part(joint: str) -> str:
     kind = kind_of(joint)
     part = "hand" if joint in FINGER_JOINTS else _PARTS.get(kind)
     return "trunk" if part is None else joint.removesuffix(kind) + part
 
 
-def _distances(keys: Floats, guide_keys: Floats, guide_parts: Indices, count: int) -> Floats:
+def _distances(keys: Floats, proxy_keys: Floats, proxy_parts: Indices, count: int) -> Floats:
     """(patches, parts): to the nearest of each part's points. In six dimensions a product beats a tree."""
-    order = np.argsort(guide_parts)
-    present, starts = np.unique(guide_parts[order], return_index=True)
-    targets = np.vstack([-2 * guide_keys[order].T, np.sum(guide_keys[order] ** 2, axis=1)])
+    order = np.argsort(proxy_parts)
+    present, starts = np.unique(proxy_parts[order], return_index=True)
+    targets = np.vstack([-2 * proxy_keys[order].T, np.sum(proxy_keys[order] ** 2, axis=1)])
     padded = np.column_stack([keys, np.ones(len(keys), np.float32)])
     blocks = [np.minimum.reduceat(padded[at : at + 64] @ targets, starts, axis=1) for at in range(0, len(keys), 64)]
     distances = np.full((len(keys), count), 1e6)
@@ -184,19 +204,19 @@ def _distances(keys: Floats, guide_keys: Floats, guide_parts: Indices, count: in
     return distances
 
 
-def _part_odds(patches: SurfaceGraph, distances: Floats) -> Floats:
-    """Opinion spreads along the surface, but hardly across the crease where two limbs meet."""
+def _part_probabilities(patches: SurfaceGraph, distances: Floats) -> Floats:
+    """Labels diffuse along the surface, but hardly across the crease where two limbs meet."""
     least = distances.min(axis=1, keepdims=True)
-    odds = np.exp((least - distances) / DOUBT)
-    odds /= odds.sum(axis=1, keepdims=True)
-    trust = odds.max(axis=1) ** 2 / (1 + (least[:, 0] / SNUG) ** 2) + 1e-5
+    probabilities = np.exp((least - distances) / DOUBT)
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    confidence = probabilities.max(axis=1) ** 2 / (1 + (least[:, 0] / SNUG) ** 2) + 1e-5
     first, second = patches.normals[patches.links.T]
     spans = patches.spans
     folds = np.einsum("nc,nc->n", first - second, spans) / (np.linalg.norm(spans, axis=1) + 1e-9)
-    return patches.smoothed(odds, trust, LIMB_REACH / (1 + (np.maximum(folds, 0) / 0.4) ** 2))
+    return patches.smoothed(probabilities, confidence, LIMB_REACH / (1 + (np.maximum(folds, 0) / 0.4) ** 2))
 
 
-def _parting(patches: SurfaceGraph, table: Floats, joints: Joints) -> Floats:
+def _link_stretch(patches: SurfaceGraph, table: Floats, joints: Joints) -> Floats:
     """(links,): how much longer each grows when the body spreads its limbs."""
     spread = transform(blend_between(Weights.of(table, 4), joints, stance(joints, SPREAD)), patches.centres)
     first, second = spread[patches.links.T]
@@ -219,11 +239,11 @@ def _cloth(patches: SurfaceGraph, labels: np.ndarray, heights: Floats) -> Mask:
     return np.isfinite(KDTree(patches.centres[draped]).query(patches.centres, distance_upper_bound=0.1)[0])
 
 
-def _point_weights(points: Floats, patches: SurfaceGraph, table: Floats, influences: int) -> Weights:
-    """Each patch's weights, carried to its points along their slopes so that no step shows between patches."""
+def _interpolated(points: Floats, patches: SurfaceGraph, table: Floats, influences: int) -> Weights:
+    """Each patch's weights, carried to its points along their gradients so that no step shows between patches."""
     bones = np.argsort(-table, axis=1)[:, : influences + SPARE_BONES].astype(np.int16)
-    slopes = patches.slopes(table, bones).astype(np.float32)
+    gradients = patches.gradients(table, bones).astype(np.float32)
     own = patches.of_point
     offsets = points - patches.centres.astype(np.float32)[own]
-    values = np.take_along_axis(table, bones, axis=1)[own] + np.einsum("nkc,nc->nk", slopes[own], offsets)
+    values = np.take_along_axis(table, bones, axis=1)[own] + np.einsum("nkc,nc->nk", gradients[own], offsets)
     return Weights.strongest(bones[own], values, table.shape[1], influences)

@@ -40,12 +40,12 @@ class SurfaceGraph:
             len(self.centres), self.links if chosen is None else self.links[chosen[self.links].all(axis=1)]
         )
 
-    def smoothed(self, values: Floats, trust: Floats, reach: Floats | float) -> Floats:
-        """(n, k) values, evened out over each link's `reach` in metres, and filled in where trust is low."""
+    def smoothed(self, values: Floats, confidence: Floats, reach: Floats | float) -> Floats:
+        """(n, k) values, evened out over each link's `reach` in metres, and filled in where confidence is low."""
         first, second = self.links.T
         sides = self.areas[self.links].mean(axis=1) / (np.sum(self.spans**2, axis=1) + 1e-8)
         pulls = 0.6 * np.minimum(sides, 3) * np.square(reach)
-        held = self.areas * trust
+        held = self.areas * confidence
         diagonal = held + np.bincount(self.links.ravel(), np.repeat(pulls, 2), len(held))
         every = np.arange(len(held))
         places = np.concatenate([first, second, every]), np.concatenate([second, first, every])
@@ -53,13 +53,13 @@ class SurfaceGraph:
         factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
         return factors.solve(held[:, None] * values).astype(np.float32)
 
-    def slopes(self, values: Floats, columns: Indices) -> Floats:
+    def gradients(self, values: Floats, columns: Indices) -> Floats:
         """(n, k, 3): the gradient, at each patch, of its own (n, k) columns of the values."""
         start, end = np.vstack([self.links, self.links[:, ::-1]]).T
         spans = (self.centres[end] - self.centres[start]).astype(np.float32)
         rises = values[end[:, None], columns[start]] - np.take_along_axis(values, columns, axis=1)[start]
         spreads = totals(start, spans[:, :, None] * spans[:, None], len(values))
-        # Without damping, a patch's slope away from the surface would be mostly noise.
+        # Without damping, a patch's gradient away from the surface would be mostly noise.
         spreads += np.eye(3) * (0.03 * np.trace(spreads, axis1=1, axis2=2) + 1e-9)[:, None, None]
         return totals(start, rises[:, :, None] * spans[:, None], len(values)) @ np.linalg.inv(spreads)
 
