@@ -3,7 +3,7 @@
 import numpy as np
 
 from .cases.depth_rig import embree_scene
-from .cases.shells import directions
+from .cases.hulls import directions
 
 RAYS = 200
 ENCLOSED = 0.99  # of the rays

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from volpose_addon.core.capture.calibration.board_observation import BoardObservation, sight_board
+from volpose_addon.core.capture.calibration.board_observation import BoardObservation, observe_board
 from volpose_addon.core.capture.calibration.pipeline import calibrate
 from volpose_addon.core.geometry.intrinsics import Lens
 from volpose_addon.core.geometry.transforms import align, moved, rigid, se3_increment
@@ -60,24 +60,31 @@ def against_reference(folder: Path) -> tuple[dict[str, dict[str, float]], dict[s
         for recording, own, other, turn in zip(recordings, ours, theirs, turns, strict=True)
     }
     frames = range(min(len(recording.times) for recording in recordings))
-    moments = [{c: s for c, r in enumerate(recordings) if (s := sight_board(board, r, frame))} for frame in frames]
+    moments = [{c: s for c, r in enumerate(recordings) if (s := observe_board(board, r, frame))} for frame in frames]
     lenses = [recording.lens for recording in recordings]
     errors: dict[str, dict[str, float]] = {}
     for name, poses in (("VolPose", ours), ("reference", theirs)):
         errors[name] = {}
         for model, is_rigid in (("rigid board", True), ("free corners", False)):
-            misses = np.concatenate([_misses(m, board.corners, lenses, poses, is_rigid) for m in moments if len(m) > 1])
-            errors[name] |= {f"{model}, rms px": np.sqrt(np.mean(misses**2)), f"{model}, median": np.median(misses)}
+            distances = np.concatenate(
+                [_distances(m, board.corners, lenses, poses, is_rigid) for m in moments if len(m) > 1]
+            )
+            errors[name] |= {
+                f"{model}, rms px": np.sqrt(np.mean(distances**2)),
+                f"{model}, median": np.median(distances),
+            }
     return apart, errors
 
 
-def _misses(
+def _distances(
     moment: dict[int, BoardObservation], corners: np.ndarray, lenses: list[Lens], poses: np.ndarray, is_rigid: bool
 ) -> np.ndarray:
     """Pixels, once the board or each of its corners is placed as well as the fixed cameras allow."""
     first = next(iter(moment))
     start, views = poses[first] @ moment[first].pose, np.linalg.inv(poses)
-    shared = np.bincount(np.concatenate([sighting.ids for sighting in moment.values()]), minlength=len(corners)) > 1
+    shared = (
+        np.bincount(np.concatenate([observation.ids for observation in moment.values()]), minlength=len(corners)) > 1
+    )
 
     def offsets(step: np.ndarray) -> np.ndarray:
         points = (

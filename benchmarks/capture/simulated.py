@@ -27,9 +27,9 @@ from volpose_addon.formats.rgbd.board import write_board
 from volpose_addon.formats.rgbd.camera_rig import read_camera_rig
 
 from ..cases.depth_rig import DepthRig
-from ..cases.figure import Figure
 from ..cases.joints import JOINTS
 from ..cases.loading import load_character, load_motion
+from ..cases.posed_character import PosedCharacter
 from ..cases.writing import write_ply
 from ..measures import Take, figures
 from ..rigging import ROOT, VOLPOSE, volpose_command
@@ -42,11 +42,13 @@ BOARD_FRAMES = 36
 ROAMING = 0.35  # metres that the pelvis may stray from the middle, which keeps the person in every camera's view
 
 
-def performance(character_file: Path, motion_file: Path, count: int, rng: np.random.Generator) -> list[Figure]:
+def performance(character_file: Path, motion_file: Path, count: int, rng: np.random.Generator) -> list[PosedCharacter]:
     character, motion = load_character(character_file).with_random_build(rng), load_motion(motion_file)
     count = min(count, len(motion.root))
     first, heading = rng.integers(len(motion.root) - count + 1), Rotation.from_euler("z", rng.uniform(0, 2 * np.pi))
-    posed = [Figure(character, *character.pose(*character.retarget(motion, first + n), 0.3)) for n in range(count)]
+    posed = [
+        PosedCharacter(character, *character.pose(*character.retarget(motion, first + n), 0.3)) for n in range(count)
+    ]
     path = np.array([figure.joint("pelvis") for figure in posed]) * [1, 1, 0]
     strayed = path - (path.min(axis=0) + path.max(axis=0)) / 2
     shifts = strayed * min(1, ROAMING / np.linalg.norm(strayed, axis=1).max()) - path
@@ -57,11 +59,11 @@ def performance(character_file: Path, motion_file: Path, count: int, rng: np.ran
     ]
 
 
-def thing(figure: Figure) -> Thing:
+def thing(figure: PosedCharacter) -> Thing:
     return Thing(figure.vertices, figure.character.faces, figure.character.colours_at)
 
 
-def _calibrate(stage: Stage, holder: Figure, folder: Path) -> tuple[dict[str, float], np.ndarray]:
+def _calibrate(stage: Stage, holder: PosedCharacter, folder: Path) -> tuple[dict[str, float], np.ndarray]:
     board = Board()
     write_board(folder / "board.toml", board)
     poses = board_poses(board, BOARD_FRAMES, stage.rng)
@@ -83,7 +85,7 @@ def _fuse(take: Path, rig: Path, count: int) -> dict[str, float]:
     return {"fuse fps": count / whole["command"], "peak MB": whole["peak MB"], "a third, peak MB": third["peak MB"]}
 
 
-def _joints(take: Path, flags: list[str], posed: list[Figure], to_take: np.ndarray) -> dict[str, float]:
+def _joints(take: Path, flags: list[str], posed: list[PosedCharacter], to_take: np.ndarray) -> dict[str, float]:
     out = take.with_name("results")
     subprocess.run(volpose_command([take], out, flags), cwd=ROOT, capture_output=True, check=False)
     truth = {

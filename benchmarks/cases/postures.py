@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from .figure import Figure
 from .joints import JOINTS, SIDES, limb_direction
 from .performers import Character
+from .posed_character import PosedCharacter
 
 FORWARD = np.array([0.0, -1.0, 0.0])
 FOREARM_RADIUS = 0.04  # metres
@@ -41,14 +41,14 @@ def with_arms(style: str, character: Character, turns: np.ndarray, rng: np.rando
     return turns
 
 
-def lying(figure: Figure, rng: np.random.Generator) -> Figure:
+def lying(posed: PosedCharacter, rng: np.random.Generator) -> PosedCharacter:
     """On its back, front or side, unless it is lying already."""
-    spine = figure.joint("neck") - (figure.joint("left_ankle") + figure.joint("right_ankle")) / 2
+    spine = posed.joint("neck") - (posed.joint("left_ankle") + posed.joint("right_ankle")) / 2
     if abs(spine[2]) < 0.3 * np.linalg.norm(spine):
-        return figure
-    across = figure.joint("left_hip") - figure.joint("right_hip")
+        return posed
+    across = posed.joint("left_hip") - posed.joint("right_hip")
     roll = Rotation.from_euler("y", rng.choice([0, 0, 180, 90, -90]) + rng.uniform(-8, 8), degrees=True)
-    return figure.turned(roll * Rotation.from_matrix(_axes(-FORWARD, np.eye(3)[0]) @ _axes(spine, across).T))
+    return posed.turned(roll * Rotation.from_matrix(_axes(-FORWARD, np.eye(3)[0]) @ _axes(spine, across).T))
 
 
 def _reach(target: np.ndarray, upper: np.ndarray, lower: np.ndarray, pole: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from .additions import ADDITIONS
 from .depth_rig import FOCAL_PIXELS, DepthRig
-from .figure import Figure
 from .joints import DRIVEN, JOINTS
 from .loading import load_character, load_motion
 from .performers import Character, Motion
+from .posed_character import PosedCharacter
 from .postures import lying, with_arms
 from .writing import write_ply, write_textured_obj
 
@@ -45,19 +45,19 @@ def write_take(
     def place(points: np.ndarray) -> np.ndarray:
         return to_file.apply(points + offset) * 1000 / mm_per_unit
 
-    figures = [_figure(character, character.retarget(motion, frame), curl, suite, rng) for frame in frames]
-    floor = float(np.median([figure.vertices[:, 2].min() for figure in figures]))
-    figures = [figure.lowered(floor).turned(heading) for figure in figures]
-    for number, figure in enumerate(figures, start=1):
+    posed_frames = [_posed(character, character.retarget(motion, frame), curl, suite, rng) for frame in frames]
+    floor = float(np.median([posed.vertices[:, 2].min() for posed in posed_frames]))
+    posed_frames = [posed.lowered(floor).turned(heading) for posed in posed_frames]
+    for number, posed in enumerate(posed_frames, start=1):
         stem = folder / "inputs" / name
         stem = stem / f"frame_{number}" if "frames" in suite else stem
         stem.parent.mkdir(parents=True, exist_ok=True)
         if suite["form"] == "textured":
-            write_textured_obj(stem.with_suffix(".obj"), place(figure.vertices), figure.character)
+            write_textured_obj(stem.with_suffix(".obj"), place(posed.vertices), posed.character)
         elif suite["form"] == "clay":
-            write_ply(stem.with_suffix(".ply"), place(figure.vertices), None, figure.character.faces)
+            write_ply(stem.with_suffix(".ply"), place(posed.vertices), None, posed.character.faces)
         else:
-            points, colours = rig.capture(figure.vertices, figure.character.faces, figure.character.colours_at)
+            points, colours = rig.capture(posed.vertices, posed.character.faces, posed.character.colours_at)
             if suite.get("damage"):
                 points, colours = _damaged(points, colours, rng)
             write_ply(stem.with_suffix(".ply"), place(points), None if suite["form"] == "grey" else colours, None)
@@ -65,13 +65,13 @@ def write_take(
     np.savez_compressed(
         folder / "truth" / name,
         joint_names=JOINTS,
-        positions=[place(figure.joints) for figure in figures],
-        rotations=[to_file.as_matrix() @ figure.turns for figure in figures],
+        positions=[place(posed.joints) for posed in posed_frames],
+        rotations=[to_file.as_matrix() @ posed.turns for posed in posed_frames],
         mm_per_unit=mm_per_unit,
         up=to_file.apply([0.0, 0.0, 1.0]),
-        rest_positions=figures[0].character.rest,
-        in_view=_in_view(figures[0], rig) if "stands" in suite else np.ones(len(JOINTS), bool),
-        vertices=place(figures[0].body).astype(np.float32),
+        rest_positions=posed_frames[0].character.rest,
+        in_view=_in_view(posed_frames[0], rig) if "stands" in suite else np.ones(len(JOINTS), bool),
+        vertices=place(posed_frames[0].body).astype(np.float32),
         faces=character.faces.astype(np.int32),
     )
 
@@ -89,18 +89,18 @@ def _choose_frames(motion: Motion | None, suite: Recipe, rng: np.random.Generato
     return range(first, first + count, suite.get("step", 1))
 
 
-def _figure(
+def _posed(
     character: Character, pose: tuple[np.ndarray, np.ndarray], curl: float, suite: Recipe, rng: np.random.Generator
-) -> Figure:
+) -> PosedCharacter:
     turns, root = pose
     if "arms" in suite:
         turns, curl = with_arms(suite["arms"], character, turns, rng), curl / 3
-    figure = Figure(character, *character.pose(turns, root, curl))
+    posed = PosedCharacter(character, *character.pose(turns, root, curl))
     if suite.get("lie"):
-        figure = lying(figure, rng)
+        posed = lying(posed, rng)
     if "add" in suite:
-        figure = ADDITIONS[suite["add"]](figure, rng)
-    return figure.mirrored() if suite.get("mirror") else figure
+        posed = ADDITIONS[suite["add"]](posed, rng)
+    return posed.mirrored() if suite.get("mirror") else posed
 
 
 def _damaged(points: np.ndarray, colours: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -113,12 +113,12 @@ def _damaged(points: np.ndarray, colours: np.ndarray, rng: np.random.Generator) 
     return np.vstack([points[kept], strays]), np.vstack([colours[kept], rng.choice(colours, len(strays))])
 
 
-def _in_view(figure: Figure, rig: DepthRig) -> np.ndarray:
+def _in_view(posed: PosedCharacter, rig: DepthRig) -> np.ndarray:
     """A joint is in view if a camera's line to it first meets the flesh of one of its own two bones."""
-    character = figure.character
-    faces, gaps = rig.sight_lines(figure.vertices, character.faces, figure.joints)
+    character = posed.character
+    faces, gaps = rig.sight_lines(posed.vertices, character.faces, posed.joints)
     corners = character.faces[faces, 0]
-    parts = np.append(character.parts, "an addition")[corners.clip(max=len(figure.body))]
+    parts = np.append(character.parts, "an addition")[corners.clip(max=len(posed.body))]
     shown = np.zeros(faces.shape, bool)
     for index, joint in enumerate(JOINTS):
         shown[:, index] = np.isin(parts[:, index], _flesh_round(joint))

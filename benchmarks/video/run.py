@@ -28,7 +28,7 @@ from ..tables import markdown
 
 LIMBS = PAPER_JOINTS[3:]
 _HIPS = [LIMBS.index("left_hip"), LIMBS.index("right_hip")]
-Residuals = dict[str, dict[str, float]]
+Rows = dict[str, dict[str, float]]
 
 
 def lifted(take: Path, *flags: str | Path, ground: bool = True) -> tuple[np.ndarray, np.ndarray]:
@@ -46,16 +46,16 @@ def lifted(take: Path, *flags: str | Path, ground: bool = True) -> tuple[np.ndar
 
 
 def from_pelvis(found: np.ndarray, truth: np.ndarray) -> float:
-    misses = found - truth
-    return 1000 * float(np.linalg.norm(misses[:, 1:] - misses[:, :1], axis=2).mean())
+    errors = found - truth
+    return 1000 * float(np.linalg.norm(errors[:, 1:] - errors[:, :1], axis=2).mean())
 
 
 def from_hips(found: np.ndarray, truth: np.ndarray) -> float:
-    misses = found - truth
-    return 1000 * float(np.nanmean(np.linalg.norm(misses - misses[:, _HIPS].mean(axis=1, keepdims=True), axis=2)))
+    errors = found - truth
+    return 1000 * float(np.nanmean(np.linalg.norm(errors - errors[:, _HIPS].mean(axis=1, keepdims=True), axis=2)))
 
 
-def keypoint_rows(takes: list[Path]) -> Residuals:
+def keypoint_rows(takes: list[Path]) -> Rows:
     rows = {}
     for method in ("geometric", "fit"):
         for lengths in ("known", "estimated"):
@@ -73,7 +73,7 @@ def keypoint_rows(takes: list[Path]) -> Residuals:
     return rows
 
 
-def video_rows(takes: list[Path]) -> Residuals:
+def video_rows(takes: list[Path]) -> Rows:
     rows = {}
     for known in ("ground", "ground and bones", "height"):
         scores = []
@@ -91,7 +91,7 @@ def video_rows(takes: list[Path]) -> Residuals:
     return rows
 
 
-def speed_rows(cases: Path) -> Residuals:
+def speed_rows(cases: Path) -> Rows:
     rows = {}
     for suite in ("keypoints", "video"):
         inputs = [(path, path.with_name("camera.json")) for path in sorted(cases.glob(f"{suite}/*/input.*"))]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from benchmarks.cases.hulls import directions, hull
 from benchmarks.cases.joints import JOINTS
-from benchmarks.cases.shells import directions, hull
 from benchmarks.inside import inside
 from benchmarks.measures import SCORED, Take
 from benchmarks.score import summary

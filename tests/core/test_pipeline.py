@@ -26,7 +26,7 @@ def places(estimate, names=LIMBS):
     return estimate.placement.to_scan(estimate.joints.positions[[estimate.joints.names.index(n) for n in names]])
 
 
-def misses(estimate, true=TRUE, names=LIMBS):
+def errors(estimate, true=TRUE, names=LIMBS):
     return np.linalg.norm(places(estimate, names) - true[[JOINT[name] for name in names]], axis=1)
 
 
@@ -44,16 +44,16 @@ def cloud(sample):
 def test_each_method_finds_the_samples_joints(session, method, names, error):
     estimate = session.solve(Settings(method=method))
     assert estimate.joints.names == names and not set(estimate.joints.doubtful) & set(LIMBS)
-    assert misses(estimate).mean() < error
+    assert errors(estimate).mean() < error
     assert (estimate.placement.unit, estimate.placement.up) == ("m", "z")
 
 
 def test_fingers_are_found_where_the_scan_shows_them_and_doubted_where_not(session, cloud):
     fingers = ALL_JOINTS[22:]
     estimate = session.solve()
-    assert misses(estimate, names=fingers).mean() < 0.008 and not estimate.joints.doubtful
+    assert errors(estimate, names=fingers).mean() < 0.008 and not estimate.joints.doubtful
     coarse = Session(Surface(RNG.permutation(cloud.points)[:8000])).solve()
-    assert set(fingers) <= set(coarse.joints.doubtful) and misses(coarse, names=fingers).mean() < 0.04
+    assert set(fingers) <= set(coarse.joints.doubtful) and errors(coarse, names=fingers).mean() < 0.04
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -64,12 +64,12 @@ def test_turning_moving_and_scaling_the_scan_does_the_same_to_the_joints(cloud, 
         return turn.apply(points + np.array([4.0, -2, 9])) * scale
 
     estimate = Session(Surface(moved(cloud.points), cloud.colours)).solve()
-    assert misses(estimate, moved(TRUE)).mean() / scale < 0.012
+    assert errors(estimate, moved(TRUE)).mean() / scale < 0.012
 
 
 def test_a_mirrored_scan_has_its_sides_exchanged(cloud):
     mirrored = TRUE[[JOINT[opposite(name)] for name in ALL_JOINTS]] * [-1, 1, 1]
-    assert misses(Session(Surface(cloud.points * [-1, 1, 1])).solve(), mirrored).mean() < 0.012
+    assert errors(Session(Surface(cloud.points * [-1, 1, 1])).solve(), mirrored).mean() < 0.012
 
 
 def test_a_crouching_child_on_a_floor_is_found_with_no_settings():
@@ -83,7 +83,7 @@ def test_a_crouching_child_on_a_floor_is_found_with_no_settings():
     body = spread(sample_figure(pose), 60_000).points
     floor = RNG.uniform(-0.5, 0.5, (40_000, 3)) * [1, 1, 0] + [0, 0, body[:, 2].min()]
     estimate = Session(Surface(np.vstack([body, floor]) * 100)).solve()
-    assert misses(estimate, pose.joints * 100).mean() < 1.2
+    assert errors(estimate, pose.joints * 100).mean() < 1.2
     assert (estimate.placement.unit, estimate.placement.up) == ("cm", "z")
 
 

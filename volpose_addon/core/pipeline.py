@@ -24,7 +24,7 @@ from .triangulation.confidence import refuse_if_doubtful
 from .triangulation.corrections import corrected, pinned
 from .triangulation.cross_sections import Section
 from .triangulation.intersection import Intersection
-from .triangulation.keypoints_to_joints import MARKS, stick_figure
+from .triangulation.keypoints_to_joints import JOINT_REGRESSOR, stick_figure
 from .triangulation.normalised_scan import NormalisedScan, normalise
 from .triangulation.pipeline import Placed, place_joints
 from .triangulation.robust_triangulation import Consensus, Rays, find_consensus
@@ -44,15 +44,15 @@ class Session:
         self._surface, self._render = surface, render
         self._detector = detector or shared_pose_network()
         self._settings = Settings()
-        self._studio: NormalisedScan | None = None
+        self._scan: NormalisedScan | None = None
         self._seen: tuple[list[ViewDetection], Consensus] | None = None
         self._first_fit: tuple[Settings, BodyFit] | None = None
 
     @property
-    def studio(self) -> NormalisedScan:
+    def scan(self) -> NormalisedScan:
         """That of the last solve."""
-        assert self._studio is not None
-        return self._studio
+        assert self._scan is not None
+        return self._scan
 
     def solve(
         self,
@@ -62,7 +62,7 @@ class Session:
     ) -> Estimate:
         changed = settings.first_change(self._settings)
         if changed == Stage.ORIENT:
-            self._studio = None
+            self._scan = None
         if changed in (Stage.ORIENT, Stage.SEE):
             self._seen = None
         if self._seen is None or settings.fingers != self._settings.fingers:
@@ -73,83 +73,85 @@ class Session:
 
     def _run(self, corrections: Corrections, progress: Progress) -> Estimate:
         settings = self._settings
-        if self._studio is None:
+        if self._scan is None:
             progress(0.0, "Finding the person")
             self._surface = drop_nonfinite(self._surface)
-            self._studio = normalise(self._surface, self._detector, settings)
-        studio = self._studio
+            self._scan = normalise(self._surface, self._detector, settings)
+        scan = self._scan
         if self._seen is None:
             progress(0.3, "Looking at the person")
-            self._seen = self._see(studio)
-        sights, consensus = self._seen
+            self._seen = self._see(scan)
+        detections, consensus = self._seen
         progress(0.55, "Placing the joints")
-        pins = {name: studio.from_scan(np.array(place)) for name, place in corrections.pins.items() if name in PARENT}
+        pins = {name: scan.from_scan(np.array(place)) for name, place in corrections.pins.items() if name in PARENT}
         body = None
         if settings.method == "geometric":
-            found = place_joints(corrected(consensus, corrections), studio, settings, corrections.flip_front)
+            found = place_joints(corrected(consensus, corrections), scan, settings, corrections.flip_front)
             joints = stick_figure(*pinned(found.positions, found.confidence, pins), found.keypoints)
             if corrections == UNCORRECTED:
                 refuse_if_doubtful(joints)
         else:
-            found = place_joints(consensus, studio, settings)
+            found = place_joints(consensus, scan, settings)
             progress(0.65, "Fitting a body")
-            fit = self._fit(studio, found, corrections, pins)
-            joints = fitted_joints(fit, studio.shell, studio.sightings[0].merit, corrections, pins)
-            body = fit.pose.scaled(studio.size, studio.centre)
+            fit = self._fit(scan, found, corrections, pins)
+            joints = fitted_joints(fit, scan.outer, scan.hypotheses[0].score, corrections, pins)
+            body = fit.pose.scaled(scan.size, scan.centre)
         progress(1.0, "Done")
         return Estimate(
             settings,
             corrections,
-            studio.placement,
-            _views(studio, sights, found.consensus),
-            _rays(studio, found.consensus, found.crossing),
-            {name: _section(studio, section) for name, section in found.sections.items()},
-            _joints(studio, joints),
+            scan.placement,
+            _views(scan, detections, found.consensus),
+            _rays(scan, found.consensus, found.crossing),
+            {name: _section(scan, section) for name, section in found.sections.items()},
+            _joints(scan, joints),
             body,
         )
 
-    def _see(self, studio: NormalisedScan) -> tuple[list[ViewDetection], Consensus]:
-        settings, guess = self._settings, studio.sightings[0].keypoints
-        aim = ViewRig.at(guess, studio.shell.points)
-        cameras = all_cameras(aim, studio.shell.points, studio.shell.seen_from)[: settings.views]
+    def _see(self, scan: NormalisedScan) -> tuple[list[ViewDetection], Consensus]:
+        settings, guess = self._settings, scan.hypotheses[0].keypoints
+        view_rig = ViewRig.at(guess, scan.outer.points)
+        cameras = all_cameras(view_rig, scan.outer.points, scan.outer.seen_from)[: settings.views]
         rendered = []
         in_blender = settings.renderer == "blender" or (settings.renderer == "auto" and self._surface.faces is not None)
         if in_blender and self._render:
-            surface = studio.person_only(self._surface)
-            rendered = self._render(surface, [_camera(studio, camera) for camera in cameras[:4]])
-        sights = studio.subject.see(self._detector, aim, cameras, rendered)
-        return sights, find_consensus(Rays.back_project(sights), guess)
+            surface = scan.person_only(self._surface)
+            rendered = self._render(surface, [_camera(scan, camera) for camera in cameras[:4]])
+        detections = scan.subject.see(self._detector, view_rig, cameras, rendered)
+        return detections, find_consensus(Rays.back_project(detections), guess)
 
-    def _fit(self, studio: NormalisedScan, found: Placed, corrections: Corrections, pins: dict[str, Floats]) -> BodyFit:
-        settings, seen = self._settings, Landmarks3D.seen(found.keypoints, found.positions, found.confidence)
+    def _fit(self, scan: NormalisedScan, found: Placed, corrections: Corrections, pins: dict[str, Floats]) -> BodyFit:
+        settings, seen = self._settings, Landmarks3D.from_joints(found.keypoints, found.positions, found.confidence)
         if self._first_fit is None:
-            self._first_fit = settings, fit_body(studio, seen, settings)
+            self._first_fit = settings, fit_body(scan, seen, settings)
         first_settings, fit = self._first_fit
         if settings == first_settings and corrections == UNCORRECTED:
             return fit
-        return refit_body(fit, studio, seen, settings, corrections, pins)
+        return refit_body(fit, scan, seen, settings, corrections, pins)
 
 
-def _camera(studio: NormalisedScan, camera: Camera) -> Camera:
-    return replace(camera, position=studio.to_metres(camera.position), pixel=camera.pixel * studio.size)
+def _camera(scan: NormalisedScan, camera: Camera) -> Camera:
+    return replace(camera, position=scan.to_metres(camera.position), pixel=camera.pixel * scan.size)
 
 
-def _views(studio: NormalisedScan, sights: list[ViewDetection], consensus: Consensus) -> tuple[View, ...]:
+def _views(scan: NormalisedScan, detections: list[ViewDetection], consensus: Consensus) -> tuple[View, ...]:
     return tuple(
-        View(_camera(studio, sight.camera), sight.picture, sight.camera.project(MARKS @ origins)[:, :2])
-        for sight, origins in zip(sights, consensus.bundle.origins, strict=True)
+        View(_camera(scan, view.camera), view.picture, view.camera.project(JOINT_REGRESSOR @ origins)[:, :2])
+        for view, origins in zip(detections, consensus.rays.origins, strict=True)
     )
 
 
-def _rays(studio: NormalisedScan, consensus: Consensus, crossing: Intersection) -> JointRays:
-    origins, crossings = (studio.to_metres(MARKS @ points) for points in (consensus.bundle.origins, crossing.points))
-    return JointRays(origins, consensus.bundle.directions, crossing.kept @ MARKS.T > 0.99, crossings)
+def _rays(scan: NormalisedScan, consensus: Consensus, crossing: Intersection) -> JointRays:
+    origins, crossings = (
+        scan.to_metres(JOINT_REGRESSOR @ points) for points in (consensus.rays.origins, crossing.points)
+    )
+    return JointRays(origins, consensus.rays.directions, crossing.kept @ JOINT_REGRESSOR.T > 0.99, crossings)
 
 
-def _section(studio: NormalisedScan, section: Section) -> Section:
-    cluster, centre = studio.to_metres(section.cluster), studio.to_metres(section.centre)
-    return replace(section, cluster=cluster, centre=centre, radius=section.radius * studio.size)
+def _section(scan: NormalisedScan, section: Section) -> Section:
+    cluster, centre = scan.to_metres(section.cluster), scan.to_metres(section.centre)
+    return replace(section, cluster=cluster, centre=centre, radius=section.radius * scan.size)
 
 
-def _joints(studio: NormalisedScan, joints: Joints) -> Joints:
-    return replace(joints, positions=studio.to_metres(joints.positions), tails=studio.to_metres(joints.tails))
+def _joints(scan: NormalisedScan, joints: Joints) -> Joints:
+    return replace(joints, positions=scan.to_metres(joints.positions), tails=scan.to_metres(joints.tails))

@@ -25,25 +25,25 @@ def random_pose(seed, boldness=0.5):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_analytic_slope_is_the_numeric_one(seed):
+def test_the_analytic_gradient_is_the_numeric_one(seed):
     pose = random_pose(seed)
-    pulls = PointConstraint(template().joints, random_pose(seed + 10).joints, np.full(len(ALL_JOINTS), 0.1))
-    slope = equations(pose, [pulls], FREE)[1] - equations(pose, [], FREE)[1]
+    constraint = PointConstraint(template().joints, random_pose(seed + 10).joints, np.full(len(ALL_JOINTS), 0.1))
+    gradient = equations(pose, [constraint], FREE)[1] - equations(pose, [], FREE)[1]
 
     def cost(change):
-        return np.sum(pulls(advanced(pose, FREE, change)).residuals.astype(float) ** 2) / 2
+        return np.sum(constraint(advanced(pose, FREE, change)).residuals.astype(float) ** 2) / 2
 
-    numeric = [(cost(nudge) - cost(-nudge)) / 0.02 for nudge in 0.01 * np.eye(len(slope))]
-    assert np.allclose(slope, numeric, rtol=0.01, atol=0.002 * np.abs(slope).max())
+    numeric = [(cost(increment) - cost(-increment)) / 0.02 for increment in 0.01 * np.eye(len(gradient))]
+    assert np.allclose(gradient, numeric, rtol=0.01, atol=0.002 * np.abs(gradient).max())
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_pose_is_recovered_from_its_skin(seed):
     true = random_pose(seed)
-    pulls = PointConstraint(SKIN, true.skinned(SKIN), np.full(len(SKIN), 0.001))
+    constraint = PointConstraint(SKIN, true.skinned(SKIN), np.full(len(SKIN), 0.001))
     pose = replace(Pose.usual(), place=true.place + 0.1, heading=true.heading)
     for _ in range(15):
-        pose = step(pose, [pulls], FREE)
+        pose = step(pose, [constraint], FREE)
     assert np.linalg.norm(pose.joints - true.joints, axis=1)[BODY].max() < 0.005
 
 

@@ -12,7 +12,7 @@ from volpose_addon.formats.scans.readers import read_scan
 
 
 @pytest.fixture(scope="module")
-def figure(sample):
+def body(sample):
     """Each figure carries its number in the last bit of its blue."""
     cloud = spread(sample, 30_000)
 
@@ -49,18 +49,18 @@ def share_of(mark, surface):
     return np.sum(surface.colours[:, 2] % 2 == mark) / 30_000
 
 
-def test_one_person_comes_back_untouched_without_the_network(figure, monkeypatch):
+def test_one_person_comes_back_untouched_without_the_network(body, monkeypatch):
     monkeypatch.setattr(person_tracking, "is_person", None)
-    whole = figure(0, 0)
+    whole = body(0, 0)
     hand = np.abs(whole.points[:, 0]) > 0.3
     loose = Surface(whole.points + np.outer(hand, [0, -0.3, 0]), whole.colours)
-    for frame in (whole, loose, together(whole, floor()), together(figure(0, 0, size=0.55), scale=1000)):
+    for frame in (whole, loose, together(whole, floor()), together(body(0, 0, size=0.55), scale=1000)):
         frames = take({1: frame})
         assert split_people(frames) == [frames]
 
 
-def test_a_large_prop_or_a_gap_at_the_waist_is_no_second_person(figure):
-    whole, ball = figure(0, 0), np.random.default_rng(0).normal(size=(20_000, 3))
+def test_a_large_prop_or_a_gap_at_the_waist_is_no_second_person(body):
+    whole, ball = body(0, 0), np.random.default_rng(0).normal(size=(20_000, 3))
     kept = np.abs(whole.points[:, 2] - 0.95) > 0.07
     pillar = prop(ball / np.linalg.norm(ball, axis=1, keepdims=True) * [0.2, 0.2, 0.8] + [1.2, 0, 0.8])
     for frame in (Surface(whole.points[kept], whole.colours[kept]), together(whole, pillar)):
@@ -68,9 +68,9 @@ def test_a_large_prop_or_a_gap_at_the_waist_is_no_second_person(figure):
         assert split_people(frames) == [frames]
 
 
-def test_people_keep_their_identity_as_they_brush_past_each_other(figure):
+def test_people_keep_their_identity_as_they_brush_past_each_other(body):
     xs = dict(enumerate(np.linspace(-1.2, 1.2, 31), 1))
-    frames = {n: together(figure(0, x, -0.22), figure(1, -x, 0.22, 0.85), floor(), scale=100) for n, x in xs.items()}
+    frames = {n: together(body(0, x, -0.22), body(1, -x, 0.22, 0.85), floor(), scale=100) for n, x in xs.items()}
     frames[7] = None
     del frames[24], frames[25]
     split = split_people(take(frames))
@@ -81,8 +81,8 @@ def test_people_keep_their_identity_as_they_brush_past_each_other(figure):
             assert share_of(mark, surface) > 0.85 and len(surface.points) < 1.15 * 30_000
 
 
-def test_someone_who_leaves_and_returns_is_the_same_person(figure):
-    present = {n: [figure(0, -0.8)] + [figure(1, 0.9, n / 5)] * (n not in (4, 5, 6)) for n in range(1, 10)}
+def test_someone_who_leaves_and_returns_is_the_same_person(body):
+    present = {n: [body(0, -0.8)] + [body(1, 0.9, n / 5)] * (n not in (4, 5, 6)) for n in range(1, 10)}
     stayer, leaver = split_people(take({number: together(*parts) for number, parts in present.items()}))
     assert list(stayer.numbers) == list(range(1, 10)) and list(leaver.numbers) == [1, 2, 3, 7, 8, 9]
     assert share_of(1, leaver.read(9)) > 0.99
@@ -106,14 +106,14 @@ def anyone_is_a_person(monkeypatch):
 @pytest.mark.usefixtures("anyone_is_a_person")
 @pytest.mark.parametrize("away", ["empty frames", "missing frames", "in turn"])
 @pytest.mark.parametrize("differing", ["colours", "size"])
-def test_two_who_leave_and_return_by_each_others_side_are_not_swapped(figure, differing, away):
+def test_two_who_leave_and_return_by_each_others_side_are_not_swapped(body, differing, away):
     def second(x):
-        return recoloured(figure(1, x)) if differing == "colours" else figure(1, x, size=0.93)
+        return recoloured(body(1, x)) if differing == "colours" else body(1, x, size=0.93)
 
     way, frames = [0.7, 1.0, 1.3, 1.5, 1.7], {}
     for number, x in enumerate(way, 1):
-        frames[number] = [figure(0, -x), second(x)]
-        frames[21 - number] = [figure(0, x), second(-x)][: 1 if away == "in turn" and x > 1 else 2]
+        frames[number] = [body(0, -x), second(x)]
+        frames[21 - number] = [body(0, x), second(-x)][: 1 if away == "in turn" and x > 1 else 2]
     if away != "missing frames":
         frames |= {number: [] for number in range(6, 16)}
     split = split_people(take({n: in_the_volume(together(floor(), *parts)) for n, parts in frames.items()}))
@@ -124,18 +124,18 @@ def test_two_who_leave_and_return_by_each_others_side_are_not_swapped(figure, di
 
 
 @pytest.mark.usefixtures("anyone_is_a_person")
-def test_a_stranger_is_not_taken_for_someone_who_has_left(figure):
-    stranger = figure(1, 0.9)
+def test_a_stranger_is_not_taken_for_someone_who_has_left(body):
+    stranger = body(1, 0.9)
     stranger = Surface(stranger.points, np.full_like(stranger.colours, (250, 30, 200)))
-    second = [[figure(1, 0.9)]] * 2 + [[], [stranger], [stranger], [stranger, figure(1, 0.9, 1.2)], []]
-    _, leaver = split_people(take({n: together(figure(0, -0.8), *parts) for n, parts in enumerate(second, 1)}))
+    second = [[body(1, 0.9)]] * 2 + [[], [stranger], [stranger], [stranger, body(1, 0.9, 1.2)], []]
+    _, leaver = split_people(take({n: together(body(0, -0.8), *parts) for n, parts in enumerate(second, 1)}))
     assert list(leaver.numbers) == [1, 2, 6] and share_of(1, leaver.read(6)) > 0.99
 
 
 @pytest.mark.usefixtures("anyone_is_a_person")
-def test_two_who_return_shoulder_to_shoulder_are_told_apart(figure):
+def test_two_who_return_shoulder_to_shoulder_are_told_apart(body):
     ys = {1: -0.7, 2: -0.7, 4: 0.17, 5: 0.17, 6: 0.3, 7: 0.45, 8: 0.6}
-    frames = {n: together(floor(), figure(0, -0.1, y), recoloured(figure(1, 0.1, -y))) for n, y in ys.items()}
+    frames = {n: together(floor(), body(0, -0.1, y), recoloured(body(1, 0.1, -y))) for n, y in ys.items()}
     for mark, own in enumerate(split_people(take(frames | {3: floor()}))):
         assert {7, 8} <= set(own.numbers)
         assert all(np.mean(own.read(number).colours[:, 2] % 2 == mark) > 0.8 for number in own.numbers)

@@ -21,8 +21,8 @@ def test_every_point_is_in_the_picture_and_on_its_own_ray():
 def test_the_four_views_face_the_thin_side_first_and_follow_the_size_of_the_box():
     points = RNG.uniform(-1, 1, (3000, 3)) * [0.4, 0.15, 0.9]
     for sign in (1, -1):
-        aim = ViewRig(np.zeros(3), np.array([0, 0, 1.0]), sign * np.array([0.6, 0.8, 0]), 1.0)
-        front, left, back, _ = box_cameras(aim, points)
+        view_rig = ViewRig(np.zeros(3), np.array([0, 0, 1.0]), sign * np.array([0.6, 0.8, 0]), 1.0)
+        front, left, back, _ = box_cameras(view_rig, points)
         assert np.allclose([front.direction, back.direction], [[0, -sign, 0], [0, sign, 0]], atol=0.03)
         assert front.height == left.height > front.width > left.width
 

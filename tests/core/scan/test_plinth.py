@@ -19,13 +19,13 @@ TAPERED = [(0.5, 0), (0.65, 1.2)]
 COLUMN = [(0.5, 0), (0.5, 0.1), (0.35, 0.1), (0.35, 0.7), (0.6, 0.7), (0.6, 0.85)]
 
 
-def on_plinth(figure, profile, sides):
+def on_plinth(person, profile, sides):
     angles = np.arange(sides) * 2 * np.pi / sides + 0.3
     rings = [np.column_stack([r * np.cos(angles), r * np.sin(angles), 0 * angles - d]) for r, d in [(0, 0), *profile]]
-    here = np.arange(sides * len(profile)) + len(figure.points)
+    here = np.arange(sides * len(profile)) + len(person.points)
     beside = np.roll(here.reshape(-1, sides), -1, axis=1).ravel()
     faces = np.column_stack([here, beside, here + sides, beside, beside + sides, here + sides]).reshape(-1, 3)
-    return Surface(np.vstack([figure.points, *rings]), None, np.vstack([figure.faces, faces]))
+    return Surface(np.vstack([person.points, *rings]), None, np.vstack([person.faces, faces]))
 
 
 @pytest.mark.parametrize("sides", [4, 40])

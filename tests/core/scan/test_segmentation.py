@@ -29,11 +29,11 @@ def test_thinning_keeps_the_surface_and_evens_the_density():
     assert np.mean(points[:, 0] > 0) == pytest.approx(0.5, abs=0.03)
 
 
-def test_the_shell_faces_outwards_and_leaves_out_inner_layers():
-    shell = find_outer_surface(np.vstack([BALL, BALL / 2]), 0.006, 0.02)
-    assert shell.seen_from is None
-    assert (np.sum(shell.points * shell.normals, axis=1) > 0.29).all()
-    assert np.allclose(shell.depth_of(np.array([[0, 0, 0.2], [0.4, 0, 0]])), [0.1, -0.1], atol=0.01)
+def test_the_outer_surface_faces_outwards_and_leaves_out_inner_layers():
+    outer = find_outer_surface(np.vstack([BALL, BALL / 2]), 0.006, 0.02)
+    assert outer.seen_from is None
+    assert (np.sum(outer.points * outer.normals, axis=1) > 0.29).all()
+    assert np.allclose(outer.depth_of(np.array([[0, 0, 0.2], [0.4, 0, 0]])), [0.1, -0.1], atol=0.01)
 
 
 def test_a_scan_from_one_side_is_known_for_one():

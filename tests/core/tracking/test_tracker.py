@@ -49,7 +49,7 @@ def tracked(take, settings=SETTINGS, **options):
     return tracker
 
 
-def misses(track, take):
+def errors(track, take):
     motion = track.motion
     found = motion.positions[:, [motion.names.index(name) for name in LIMBS]]
     true = [take.pose(number).joints[[JOINT[name] for name in LIMBS]] for number in motion.frames]
@@ -75,7 +75,7 @@ def tracker(take):
 def test_a_take_is_followed_across_gaps_and_a_bad_frame_is_named_bridged_and_doubted(tracker, take):
     track = tracker.track()
     assert track.motion.frames.tolist() == take.numbers and track.estimate.placement.unit == "mm"
-    assert misses(track, take).mean() < 0.01 and misses(track, take).max() < 0.03
+    assert errors(track, take).mean() < 0.01 and errors(track, take).max() < 0.03
     assert track.faults == {7: "frame 7 is cut short"} and track.motion.doubtful.tolist() == [7]
     assert np.nanmax(track.distances) < 0.004
     assert np.allclose(track.estimate.joints.positions, track.motion.positions[track.bind])
@@ -101,13 +101,13 @@ def test_a_cut_to_quite_another_pose_is_recovered_from():
         return replace(pose)
 
     take = Take(range(8), cut)
-    assert misses(tracked(take).track(), take).max() < 0.04
+    assert errors(tracked(take).track(), take).max() < 0.04
 
 
 def test_a_second_take_keeps_the_actors_skeleton(tracker):
     actor, other = tracker.track().motion, Take(range(30, 35))
     track = tracked(other, actor=actor).track()
-    assert np.allclose(track.motion.rest, actor.rest, atol=1e-6) and misses(track, other).mean() < 0.012
+    assert np.allclose(track.motion.rest, actor.rest, atol=1e-6) and errors(track, other).mean() < 0.012
     with pytest.raises(VolPoseError, match="other method"):
         Tracker(other, Settings(method="geometric"), actor=actor)
 
@@ -127,7 +127,7 @@ def test_the_geometric_method_keeps_its_sides_and_its_bone_lengths():
     take = Take(range(0, 12, 3))
     track = tracked(take, Settings(method="geometric", views=6)).track()
     assert track.motion.names == PAPER_JOINTS
-    assert misses(track, take).mean() < 0.035 and misses(track, take).max() < 0.1
+    assert errors(track, take).mean() < 0.035 and errors(track, take).max() < 0.1
 
 
 def test_a_take_of_only_bad_frames_fails_with_the_first_reason():

@@ -12,27 +12,27 @@ from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL, PAPER_JOINTS, co
 from ..scan.outer_surface import OuterSurface
 from .fit_metrics import FitMetrics
 from .hands import Hand, finger_bones
-from .landmarks import ERRORS, MARK, Landmarks3D
+from .landmarks import ERRORS, LANDMARK, Landmarks3D
 from .multi_start import Hypothesis
 
 # Metres of error to expect of a joint that shows no sign of trouble: the deeper it lies, the more.
 USUAL_ERROR = {"elbow": 0.006, "wrist": 0.004, "ankle": 0.005, "knee": 0.013, "shoulder": 0.013, "head": 0.013}
 DEEP_ERROR = 0.024
-RECOGNISED = 0.33  # a sighting's merit, below which the views doubt that this is a person
+RECOGNISED = 0.33  # a hypothesis's score, below which the views doubt that this is a person
 UNRECOGNISED = 0.2  # an animal can reach 0.18
 PRESENT = 0.25  # a head, hand or foot with less of its skin on the scan is missing from it
-RIVALRY = 0.03  # a difference in cost at which a rival pose is a third as likely
+TEMPERATURE = 0.03  # a difference in cost at which another hypothesis is a third as likely
 UNEXPLAINABLE = 0.62  # a cost
 UNRESOLVED = 0.2  # the confidence of fingers that are only relaxed
 _ABOVE = np.maximum(PARENTS, 0)
-_MARKS = [MARK.get(name, MARK["neck"]) for name in ALL_JOINTS]
-_IS_MARKED = np.isin(ALL_JOINTS, PAPER_JOINTS[1:])
+_LANDMARKS = [LANDMARK.get(name, LANDMARK["neck"]) for name in ALL_JOINTS]
+_HAS_LANDMARK = np.isin(ALL_JOINTS, PAPER_JOINTS[1:])
 _IS_END = np.isin([kind_of(name) for name in ALL_JOINTS], ("head", "wrist", "ankle", "toe"))
 _USUAL = np.array([USUAL_ERROR.get(kind_of(name), DEEP_ERROR) for name in ALL_JOINTS])
 
 
 def _surface_errors(found: FitMetrics) -> Floats:
-    """(joints,): the metres of error that a review foretells. The factors are fitted to the benchmark's seed 0."""
+    """(joints,): the metres of error that the metrics predict. The factors are fitted to the benchmark's seed 0."""
 
     def either_side(values: Floats) -> Floats:
         return (values + values[_ABOVE]) / 2
@@ -45,22 +45,22 @@ def _surface_errors(found: FitMetrics) -> Floats:
 def joint_confidence(
     joints: Floats,
     found: FitMetrics,
-    shell: OuterSurface,
-    marks: Landmarks3D,
+    outer: OuterSurface,
+    landmarks: Landmarks3D,
     hands: Sequence[Hand],
     hypotheses: Sequence[Hypothesis],
-    merit: float,
+    score: float,
 ) -> Floats:
-    """(joints,): from the surface, from the views, and from rival poses that explain the scan as well."""
-    odds = np.exp((hypotheses[0].cost - np.array([trial.cost for trial in hypotheses])) / RIVALRY)
-    apart = np.array([np.linalg.norm(trial.pose.joints - hypotheses[0].pose.joints, axis=1) for trial in hypotheses])
+    """(joints,): from the surface, from the views, and from other hypotheses that explain the scan as well."""
+    odds = np.exp((hypotheses[0].cost - np.array([each.cost for each in hypotheses])) / TEMPERATURE)
+    apart = np.array([np.linalg.norm(each.pose.joints - hypotheses[0].pose.joints, axis=1) for each in hypotheses])
     errors = (
         _surface_errors(found),
         1.5 * odds @ apart / odds.sum(),
-        0.2 * np.linalg.norm(marks.places[_MARKS] - joints, axis=1) * _IS_MARKED,
-        0.01 * (marks.errors / ERRORS - 1)[_MARKS].clip(0, 4) * _IS_MARKED,
-        0.02 * np.isin(_ABOVE, [JOINT[name] for name in shell.covered]),
-        np.full(len(joints), np.hypot(0.018 * (shell.seen_from is not None), 0.4 * max(RECOGNISED - merit, 0))),
+        0.2 * np.linalg.norm(landmarks.places[_LANDMARKS] - joints, axis=1) * _HAS_LANDMARK,
+        0.01 * (landmarks.errors / ERRORS - 1)[_LANDMARKS].clip(0, 4) * _HAS_LANDMARK,
+        0.02 * np.isin(_ABOVE, [JOINT[name] for name in outer.covered]),
+        np.full(len(joints), np.hypot(0.018 * (outer.seen_from is not None), 0.4 * max(RECOGNISED - score, 0))),
     )
     confidence = confidence_from_error(np.linalg.norm(errors, axis=0))
     confidence[len(BODY_JOINTS) :] = UNRESOLVED
@@ -71,8 +71,8 @@ def joint_confidence(
     return confidence
 
 
-def refuse_if_unexplained(best: Hypothesis, found: FitMetrics, merit: float, confidence: Floats) -> None:
-    unrecognised = merit < UNRECOGNISED and np.median(confidence[: len(BODY_JOINTS)]) < DOUBTFUL
+def refuse_if_unexplained(best: Hypothesis, found: FitMetrics, score: float, confidence: Floats) -> None:
+    unrecognised = score < UNRECOGNISED and np.median(confidence[: len(BODY_JOINTS)]) < DOUBTFUL
     if best.cost > UNEXPLAINABLE or unrecognised:
         raise VolPoseError(
             f"No human body fits the scan (the best leaves {found.unexplained:.0%} of its surface unexplained); "

@@ -10,9 +10,9 @@ from ..body_model.template import JOINT
 from ..model.arrays import Floats, Indices, Mask
 from ..model.skeleton import ALL_JOINTS
 from ..scan.outer_surface import OuterSurface
-from .icp_term import SurfaceTerm, body_contact
+from .icp_term import SurfaceTerm, body_term
 
-JUDGE_POINTS, JUDGE_TOLERANCE = 1500, 0.025
+METRIC_POINTS, METRIC_TOLERANCE = 1500, 0.025
 TOUCHING = 0.022  # metres
 OWNERSHIP = 1.8  # a bone may claim this many times less of the scan than its area is due
 APART = 0.045
@@ -28,13 +28,13 @@ class FitMetrics:
     buried: Floats  # (bones,): metres by which the scan near each bone stands off its skin
 
 
-def judging(shell: OuterSurface) -> SurfaceTerm:
-    return body_contact(shell, JUDGE_POINTS, JUDGE_TOLERANCE)
+def metric_term(outer: OuterSurface) -> SurfaceTerm:
+    return body_term(outer, METRIC_POINTS, METRIC_TOLERANCE)
 
 
-def review(pose: Pose, contact: SurfaceTerm) -> FitMetrics:
-    to_skin, to_scan, seen = contact.matches(pose)
-    parts = PART[contact.skin.bones]
+def measure_fit(pose: Pose, term: SurfaceTerm) -> FitMetrics:
+    to_skin, to_scan, seen = term.matches(pose)
+    parts = PART[term.skin.bones]
 
     def means(values: Floats | Mask, owners: Indices, weights: Floats | float = 1.0, unseen: float = 0) -> Floats:
         weights = np.broadcast_to(weights, values.shape)

@@ -43,7 +43,7 @@ def finger_bones(side: str) -> list[int]:
 
 
 @cache
-def landmark_skin(side: str) -> Skin:
+def hand_landmark_skin(side: str) -> Skin:
     """The template's points for the hand network's landmarks."""
     body = template()
     fingers = np.reshape(finger_bones(side), (-1, 3))
@@ -54,17 +54,17 @@ def landmark_skin(side: str) -> Skin:
 @dataclass(frozen=True)
 class Hand:
     side: str
-    contact: SurfaceTerm
+    term: SurfaceTerm
     landmarks: Floats  # (21, 3)
     support: Floats  # (21,), from 0 to 1; zero where the scan does not resolve fingers
 
     @property
     def terms(self) -> list[Term]:
         if not self.support.any():
-            return [self.contact]
+            return [self.term]
         errors = LANDMARK_ERROR * 0.6 / (self.support + 0.02)
         errors[:2] *= 2  # the network is vague about the wrist and the root of the thumb
-        return [self.contact, PointConstraint(landmark_skin(self.side), self.landmarks, errors, 2.5)]
+        return [self.term, PointConstraint(hand_landmark_skin(self.side), self.landmarks, errors, 2.5)]
 
 
 def find_hand(side: str, pose: Pose, cloud: Cloud, whole: OuterSurface, fingers: bool) -> Hand | None:
@@ -81,14 +81,14 @@ def find_hand(side: str, pose: Pose, cloud: Cloud, whole: OuterSurface, fingers:
     if len(arm.points) < FEWEST_POINTS:
         return None
     spacing = point_spacing(arm.points)
-    shell = find_outer_surface(arm.points, spacing, HAND_VOXEL)
-    beyond = (shell.points - wrist) @ unit(unit(knuckle - wrist) + unit(wrist - elbow)) > -CUFF
+    outer = find_outer_surface(arm.points, spacing, HAND_VOXEL)
+    beyond = (outer.points - wrist) @ unit(unit(knuckle - wrist) + unit(wrist - elbow)) > -CUFF
     if beyond.sum() < FEWEST_POINTS / 5:
         return None
-    points, normals = shell.points[beyond][:600], shell.normals[beyond][:600]
+    points, normals = outer.points[beyond][:600], outer.normals[beyond][:600]
     if whole.seen_from is not None:
         normals = normals * np.sign(normals @ whole.seen_from)[:, None]
-    contact = SurfaceTerm(
+    term = SurfaceTerm(
         template().hands[side],
         points,
         normals,
@@ -98,24 +98,24 @@ def find_hand(side: str, pose: Pose, cloud: Cloud, whole: OuterSurface, fingers:
         HAND_SIZE,
     )
     if spacing > COARSEST or not fingers:
-        return Hand(side, contact, np.zeros((21, 3)), np.zeros(21))
+        return Hand(side, term, np.zeros((21, 3)), np.zeros(21))
     up = unit(points.mean(axis=0) - wrist + 0.3 * (knuckle - wrist))
-    aim = replace(ViewRig.along(up, points), radius=HAND_RADIUS * pose.scale)
-    sights = Subject(arm, spacing).see(
-        shared_hand_network(), aim, [aim.camera(*view, HAND_PIXELS) for view in HAND_VIEWS]
+    view_rig = replace(ViewRig.along(up, points), radius=HAND_RADIUS * pose.scale)
+    detections = Subject(arm, spacing).see(
+        shared_hand_network(), view_rig, [view_rig.camera(*view, HAND_PIXELS) for view in HAND_VIEWS]
     )
-    landmarks, support = _landmarks(Rays.back_project(sights), aim.centre)
-    return Hand(side, contact, landmarks, support * (support.mean() > RESOLVED))
+    landmarks, support = _landmarks(Rays.back_project(detections), view_rig.centre)
+    return Hand(side, term, landmarks, support * (support.mean() > RESOLVED))
 
 
-def _landmarks(bundle: Rays, near: Floats) -> tuple[Floats, Floats]:
+def _landmarks(rays: Rays, near: Floats) -> tuple[Floats, Floats]:
     """The rays' crossings, and how well the views bear each out."""
-    weights, points = bundle.weights, np.tile(near, (21, 1))
+    weights, points = rays.weights, np.tile(near, (21, 1))
     for error in LANDMARK_ERROR * np.array([4, 3, 2, 1.5, 1, 1]):
-        points = bundle.crossings(weights, points)
-        agreement = 1 / (1 + (bundle.misses(points) / error) ** 2)
-        weights = bundle.weights * agreement * agreement.mean(axis=1, keepdims=True) ** 2
-    return points, np.mean(bundle.weights * agreement, axis=0)
+        points = rays.crossings(weights, points)
+        agreement = 1 / (1 + (rays.distances(points) / error) ** 2)
+        weights = rays.weights * agreement * agreement.mean(axis=1, keepdims=True) ** 2
+    return points, np.mean(rays.weights * agreement, axis=0)
 
 
 def hand_prior(pose: Pose) -> tuple[Floats, Floats]:
@@ -136,7 +136,7 @@ def posed_hand(pose: Pose, hand: Hand) -> Pose:
     wrist, elbow = JOINT[f"{hand.side}_wrist"], JOINT[f"{hand.side}_elbow"]
     free = FreeParameters([elbow, wrist, *finger_bones(hand.side)])
     anchor = PointConstraint(template().joints[[wrist]], pose.joints[[wrist]], np.array([0.008]))
-    loose = replace(hand, contact=replace(hand.contact, tolerance=0.015))
+    loose = replace(hand, term=replace(hand.term, tolerance=0.015))
 
     def settled(start: Pose) -> Pose:
         for _ in range(4):
@@ -145,14 +145,14 @@ def posed_hand(pose: Pose, hand: Hand) -> Pose:
 
     if hand.support.any():
         palm = [
-            (marks[9] - marks[0], marks[5] - marks[17])
-            for marks in (pose.skinned(landmark_skin(hand.side)), hand.landmarks)
+            (landmarks[9] - landmarks[0], landmarks[5] - landmarks[17])
+            for landmarks in (pose.skinned(hand_landmark_skin(hand.side)), hand.landmarks)
         ]
         turned = pose.turned_to({wrist: turn(palm[0], palm[1]) @ pose.rotations[wrist]})
         start = _twisted(pose, hand.side, (turned.angles[wrist, 0] + turned.angles[elbow, 0] + 3.4) % (2 * np.pi) - 3.4)
         return settled(within_limits(start.turned_to({wrist: turned.rotations[wrist]})))
-    trials = [settled(pose), *(settled(_twisted(pose, hand.side, twist)) for twist in (-1.6, 1.0))]
-    return min(trials, key=lambda trial: hand.contact.misfit(trial) + 0.01 * trial.angles[wrist, 0] ** 2)
+    candidates = [settled(pose), *(settled(_twisted(pose, hand.side, twist)) for twist in (-1.6, 1.0))]
+    return min(candidates, key=lambda each: hand.term.misfit(each) + 0.01 * each.angles[wrist, 0] ** 2)
 
 
 def _twisted(pose: Pose, side: str, twist: float) -> Pose:

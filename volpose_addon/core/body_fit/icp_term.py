@@ -18,8 +18,8 @@ TURN = 0.04  # metres that two points lie apart for each radian between their no
 CLOTHES = 0.003  # metres between skin and scan
 # Clothes err together over whole limbs, so any number of points tells only as much as this error alone.
 SURFACE_ERROR = 0.00053  # metres
-# How hard a point pulls when the skin stands out of the scan, and when it lies under it.
-SCAN_PULLS, SKIN_PULLS = (1.5, 1.0), (0.5, 0.3)
+# A point's weight when the skin stands out of the scan, and when it lies under it.
+SCAN_WEIGHTS, SKIN_WEIGHTS = (1.5, 1.0), (0.5, 0.3)
 HAIR = 0.4  # what an unexplained point on the head counts for
 
 
@@ -50,9 +50,9 @@ class SurfaceTerm:
         posed = transform(blend, pose.shaped(self.skin))
         to_skin, to_scan, seen = self._match(blend, posed)
         # Clothes keep the scan off the skin, but nothing lets the skin out of the scan.
-        pull = np.where(to_skin.heights > 0, *SCAN_PULLS) * self._trust(to_skin) / len(self.points)
-        push = np.where(to_scan.heights > 0, *SKIN_PULLS) * self._trust(to_scan) * seen / len(posed)
-        scales = np.sqrt(np.concatenate([pull, push])) / (SURFACE_ERROR * self.size)
+        scan_weights = np.where(to_skin.heights > 0, *SCAN_WEIGHTS) * self._robust_weights(to_skin) / len(self.points)
+        skin_weights = np.where(to_scan.heights > 0, *SKIN_WEIGHTS) * self._robust_weights(to_scan) * seen / len(posed)
+        scales = np.sqrt(np.concatenate([scan_weights, skin_weights])) / (SURFACE_ERROR * self.size)
         chosen = np.concatenate([to_skin.partners, np.arange(len(posed))])
         gradients = np.concatenate([to_skin.directions, to_scan.directions]) * scales[:, None]
         return Residuals(
@@ -99,17 +99,17 @@ class SurfaceTerm:
         facing = np.einsum("nc,nc->n", scan_normals, skin_normals)
         return Matches(partners, heights, distances, unit(gap), facing)
 
-    def _trust(self, matches: Matches) -> Floats:
+    def _robust_weights(self, matches: Matches) -> Floats:
         return np.clip(matches.facing + 0.2, 0, 1) / (1 + (matches.distances / self.tolerance) ** 2) ** 1.5
 
 
-def body_contact(shell: OuterSurface, count: int, tolerance: float) -> SurfaceTerm:
+def body_term(outer: OuterSurface, count: int, tolerance: float) -> SurfaceTerm:
     """Between `count` points of the whole body and as many of the scan."""
-    spacing = 1.1 * np.sqrt(ADULT_AREA / min(count, len(shell.points)))
+    spacing = 1.1 * np.sqrt(ADULT_AREA / min(count, len(outer.points)))
     skin = template().body[:count]
-    shown = 1.0 - np.isin(skin.bones, [JOINT[name] for name in shell.covered])
+    shown = 1.0 - np.isin(skin.bones, [JOINT[name] for name in outer.covered])
     return SurfaceTerm(
-        skin, shell.points[:count], shell.normals[:count], spacing, tolerance, shell.seen_from, shown=shown
+        skin, outer.points[:count], outer.normals[:count], spacing, tolerance, outer.seen_from, shown=shown
     )
 
 

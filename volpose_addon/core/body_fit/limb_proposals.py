@@ -13,7 +13,7 @@ from ..model.rotations import unit
 from ..model.skeleton import SIDES
 from ..scan.outer_surface import OuterSurface
 from ..triangulation.coverage import distances_to_sticks
-from .landmarks import MARK, Landmarks3D
+from .landmarks import LANDMARK, Landmarks3D
 
 EXPLAINED = 0.03  # metres from the skin
 SLACK = 0.2  # of a bone's length
@@ -24,7 +24,7 @@ DISTINCT = 0.12  # metres between two proposals' joints
 @dataclass(frozen=True)
 class Limb:
     joints: tuple[str, str, str]  # root, hinge and end
-    tip: str  # the mark at the far end of the hand or foot
+    tip: str  # the landmark at the far end of the hand or foot
     radius: float  # metres
 
     @property
@@ -42,15 +42,15 @@ LIMBS = tuple(
 )
 
 
-def proposals(limb: Limb, pose: Pose, shell: OuterSurface, count: int) -> list[Landmarks3D]:
-    """Marks for the body as it is, but for the limb, which takes the `count` best different paths."""
+def proposals(limb: Limb, pose: Pose, outer: OuterSurface, count: int) -> list[Landmarks3D]:
+    """Landmarks for the body as it is, but for the limb, which takes the `count` best different paths."""
     skin = template().body[:2000]
     others = pose.skinned(skin)[ANCESTORS[skin.bones, limb.bones[0]] == 0]
-    left = np.flatnonzero(KDTree(others).query(shell.points[:3000])[0] > EXPLAINED)[:600]
+    left = np.flatnonzero(KDTree(others).query(outer.points[:3000])[0] > EXPLAINED)[:600]
     if len(left) < 20:
         return []
-    points = shell.points[left]
-    inside = (points - limb.radius * shell.normals[left])[:CANDIDATES]
+    points = outer.points[left]
+    inside = (points - limb.radius * outer.normals[left])[:CANDIDATES]
     root, hinge, end = pose.joints[limb.bones]
     upper, lower = np.linalg.norm(hinge - root), np.linalg.norm(end - hinge)
     hinges = _at_length(root, inside, upper)[:16]
@@ -65,10 +65,10 @@ def proposals(limb: Limb, pose: Pose, shell: OuterSurface, count: int) -> list[L
     covered = reach < 1.9 * limb.radius
     beyond = ~covered & (np.linalg.norm(points[:, None] - ends, axis=2) < 0.2)
     along = np.concatenate([(root + hinges) / 2, hinges, (hinges + ends) / 2, ends])
-    astray = np.clip(-shell.depth_of(along) / 0.04, 0, 1).reshape(4, -1).sum(axis=0)
+    astray = np.clip(-outer.depth_of(along) / 0.04, 0, 1).reshape(4, -1).sum(axis=0)
     scores = np.mean(covered + 0.7 * beyond, axis=0) - 0.15 * astray
     found: list[Landmarks3D] = []
-    marks = Landmarks3D.of(pose)
+    landmarks = Landmarks3D.of(pose)
     while len(found) < count and np.isfinite(scores.max()):
         best = int(scores.argmax())
         onwards = points[beyond[:, best]].sum(axis=0) - beyond[:, best].sum() * ends[best]
@@ -77,8 +77,8 @@ def proposals(limb: Limb, pose: Pose, shell: OuterSurface, count: int) -> list[L
         heel = limb.tip.replace("toe", "heel")
         if heel != limb.tip:
             places[heel] = ends[best] + 0.07 * unit(ends[best] - hinges[best])
-        moved = marks.moved(places)
-        moved.errors[[MARK[name] for name in places]] *= 2.5
+        moved = landmarks.moved(places)
+        moved.errors[[LANDMARK[name] for name in places]] *= 2.5
         found.append(moved)
         scores[np.linalg.norm(paths - paths[best], axis=2).max(axis=1) < DISTINCT] = -np.inf
     return found

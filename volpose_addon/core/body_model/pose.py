@@ -10,7 +10,7 @@ from ..model.arrays import Floats, Indices
 from ..model.kinematics import blend_bones, forward_kinematics, transform
 from ..model.rotations import swing
 from .joint_limits import ANCESTORS, AXES, HIERARCHY, PARENTS, USUAL
-from .template import Rig, Skin, template
+from .template import BindPose, Skin, template
 
 
 @cache
@@ -36,7 +36,7 @@ class Pose:
     angles: Floats  # (bones, 3): twist, bend and lean, in radians; the pelvis's are zero
     scale: float
     shape: Floats  # (modes,), in standard deviations
-    rig: Rig = field(default_factory=template)
+    bind_pose: BindPose = field(default_factory=template)
 
     @classmethod
     def usual(cls) -> "Pose":
@@ -63,11 +63,11 @@ class Pose:
     @cached_property
     def linear(self) -> Floats:
         """(bones, 3, 3): from the bound stance, with the scale."""
-        return self.rotations @ self.rig.to_t_pose * self.scale
+        return self.rotations @ self.bind_pose.to_t_pose * self.scale
 
     @cached_property
     def bound_joints(self) -> Floats:
-        return self.shaped(self.rig.joints)
+        return self.shaped(self.bind_pose.joints)
 
     @cached_property
     def joints(self) -> Floats:

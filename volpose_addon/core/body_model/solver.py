@@ -55,24 +55,26 @@ class PointConstraint:
     skin: Skin
     places: Floats  # (n, 3)
     errors: Floats  # (n,), metres: one standard deviation
-    reach: float = np.inf  # standard deviations past which a pull is distrusted
+    reach: float = np.inf  # standard deviations past which a residual loses weight
 
     def __call__(self, pose: Pose) -> Residuals:
         blend = pose.blend(self.skin)
         posed = transform(blend, pose.shaped(self.skin))
-        misses = (posed - self.places) / self.errors[:, None]
-        trust = 1 / np.sqrt(1 + np.sum(misses**2, axis=1) / self.reach**2)
-        gradients = (trust / self.errors)[:, None, None] * np.eye(3)
+        residuals = (posed - self.places) / self.errors[:, None]
+        robust_weight = 1 / np.sqrt(1 + np.sum(residuals**2, axis=1) / self.reach**2)
+        gradients = (robust_weight / self.errors)[:, None, None] * np.eye(3)
         chosen = np.repeat(np.arange(len(posed)), 3)
-        return Residuals(self.skin, blend, posed, chosen, gradients.reshape(-1, 3), (misses * trust[:, None]).ravel())
+        return Residuals(
+            self.skin, blend, posed, chosen, gradients.reshape(-1, 3), (residuals * robust_weight[:, None]).ravel()
+        )
 
 
 def step(
     pose: Pose, terms: Sequence[Term], free: FreeParameters, usual: Floats = USUAL, spread: Floats = SPREAD
 ) -> Pose:
-    """One step towards the terms, against the pull of `usual` angles, the joints' limits and a usual shape."""
-    hessian, slope = equations(pose, terms, free, usual, spread)
-    return advanced(pose, free, -balanced_solve(hessian, slope))
+    """One step towards the terms, against the priors of `usual` angles, the joints' limits and a usual shape."""
+    hessian, gradient = equations(pose, terms, free, usual, spread)
+    return advanced(pose, free, -balanced_solve(hessian, gradient))
 
 
 def equations(
@@ -82,39 +84,39 @@ def equations(
     bones, modes = np.array(free.bones, int), np.array(free.modes, int)
     jacobians = _Jacobians(pose, bones, modes)
     stiffness, prior = angle_prior(pose, bones, usual, spread)
-    # Figures are drawn far outside any population's proportions, so the prior on shape has heavy tails.
+    # Characters are drawn far outside any population's proportions, so the prior on shape has heavy tails.
     common = 1 / (1 + (pose.shape[modes] / SHAPE_TAIL) ** 2)
     whole = [_STEP_PLACE**-2 if 0 in bones else _HELD] * 3 + [_STEP_SCALE**-2 if free.scale else _HELD]
     hessian = np.diag(np.concatenate([stiffness, whole, common + _STEP_SHAPE**-2]))
-    slope = np.concatenate([prior, np.zeros(4), common * pose.shape[modes]])
+    gradient = np.concatenate([prior, np.zeros(4), common * pose.shape[modes]])
     for term in terms:
         rows = term(pose)
         jacobian = jacobians.of(rows)
         hessian += jacobian @ jacobian.T
-        slope += jacobian @ rows.residuals.astype(np.float32)
-    return hessian, slope
+        gradient += jacobian @ rows.residuals.astype(np.float32)
+    return hessian, gradient
 
 
 def angle_prior(pose: Pose, bones: Indices, usual: Floats = USUAL, spread: Floats = SPREAD) -> tuple[Floats, Floats]:
-    """The damped diagonal and the slope, each (..., 3 * bones), of the usual angles and the joints' limits."""
+    """The damped diagonal and the gradient, each (..., 3 * bones), of the usual angles and the joints' limits."""
     angles = pose.angles.take(bones, axis=-2).reshape(*pose.angles.shape[:-2], -1)
     excess = angles - np.clip(angles, LOWEST[bones].ravel(), HIGHEST[bones].ravel())
     loose, limited = spread[bones].ravel() ** -2, np.where(excess != 0, LIMIT_SPREAD**-2, 0.0)
     return loose + limited + _STEP_ANGLE**-2, loose * (angles - usual[bones].ravel()) + limited * excess
 
 
-def balanced_solve(hessian: Floats, slope: Floats) -> Floats:
-    """For one slope, or several as columns. Scaled first, as pins and priors differ by many orders."""
+def balanced_solve(hessian: Floats, gradient: Floats) -> Floats:
+    """For one gradient, or several as columns. Scaled first, as pins and priors differ by many orders."""
     balance = hessian.diagonal() ** -0.5
-    solved: Floats = np.linalg.solve(hessian * balance * balance[:, None], (balance * slope.T).T)
+    solved: Floats = np.linalg.solve(hessian * balance * balance[:, None], (balance * gradient.T).T)
     return np.asarray(balance * solved.T).T
 
 
-def scale_change(hessian: Floats, slope: Floats, free: FreeParameters) -> float:
+def scale_change(hessian: Floats, gradient: Floats, free: FreeParameters) -> float:
     """The step in the scale's logarithm that equations which hold the scale would take if they did not."""
     at, loosened = 3 * len(free.bones) + 3, hessian.copy()
     loosened[at, at] += _STEP_SCALE**-2 - _HELD
-    return float(-balanced_solve(loosened, slope)[at])
+    return float(-balanced_solve(loosened, gradient)[at])
 
 
 def advanced(pose: Pose, free: FreeParameters, change: Floats) -> Pose:
@@ -152,7 +154,7 @@ class _Jacobians:
         self._screws = screws.reshape(-1, 6).astype(np.float32)
         self._carried = np.ascontiguousarray(ANCESTORS[:, bones].T)
         if len(modes):
-            bound = pose.rig.joints.modes[:, :, modes]
+            bound = pose.bind_pose.joints.modes[:, :, modes]
             shifts = forward_kinematics(HIERARCHY, pose.linear, bound) - pose.linear @ bound
             self._shifts = shifts.reshape(len(bound), -1).astype(np.float32)
 

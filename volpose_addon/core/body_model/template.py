@@ -43,7 +43,7 @@ class Skin:
 
 
 @dataclass(frozen=True)
-class Rig:
+class BindPose:
     """A skeleton in the stance that a skin is bound in."""
 
     joints: Skin  # one point for each of ALL_JOINTS
@@ -52,7 +52,7 @@ class Rig:
 
 
 @dataclass(frozen=True)
-class Template(Rig):
+class Template(BindPose):
     bare_joints: Skin  # the same where the flesh shows them, before the offsets in tools/bake_body.py
     body: Skin  # any leading part is spread evenly
     hands: dict[str, Skin]  # closer points, by side

@@ -21,18 +21,18 @@ from .room import bounding_planes
 
 NOBODY = -1
 PROBES = 40_000
-SPECK = 0.04  # metres: the side of the voxels that stand for a frame
-TOUCHING = 0.065  # metres between the specks of one body
+VOXEL = 0.04  # metres: the side of the voxels that stand for a frame
+TOUCHING = 0.065  # metres between the voxels of one body
 OFF_THE_ROOM = 0.04  # metres
 SCENES = (0.6, 25.0)  # metres across
 BODY_LENGTHS = (0.55, 2.8)  # metres
-FEWEST_SPECKS = 200  # a child seen from one side
-SMALLEST_SHARE = 0.2  # of the largest body's specks
+FEWEST_VOXELS = 200  # a child seen from one side
+SMALLEST_SHARE = 0.2  # of the largest body's voxels
 MOST_PEOPLE = 12
 HEAD_ROOM, HEAD_RISE = 0.2, 0.85  # metres clear round a head; its least share of the tallest head's height
 TRUNK_REACH = 0.35  # metres from under a head
 TRUNKS_APART = 0.32  # metres; the two halves of one trunk are closer
-PERSON_MERIT = 0.25
+PERSON_SCORE = 0.25
 LIMB_REACH = 0.5  # metres from a person within which a loose piece is theirs
 
 
@@ -58,54 +58,54 @@ class Space:
         planes = self.planes.astype(points.dtype)
         return np.asarray((points @ planes[:, :3].T + planes[:, 3] > margin).all(axis=1))
 
-    def specks(self, surface: Surface) -> Cloud:
+    def voxel_centres(self, surface: Surface) -> Cloud:
         cloud = _probes(surface, self.origin, self.scale, PROBES)
         cloud = cloud.where(self.clear(cloud.points, OFF_THE_ROOM))
-        return thin(cloud, SPECK) if len(cloud.points) else cloud
+        return thin(cloud, VOXEL) if len(cloud.points) else cloud
 
 
 def _probes(surface: Surface, origin: Floats | float, scale: float, most: int) -> Cloud:
     return sample(drop_nonfinite(surface), most, origin, scale)
 
 
-def pieces(specks: Floats) -> Indices:
-    """A label for each speck, the same for those that touch."""
-    return connected_components(len(specks), KDTree(specks).query_pairs(TOUCHING, output_type="ndarray"))
+def pieces(voxels: Floats) -> Indices:
+    """A label for each voxel, the same for those that touch."""
+    return connected_components(len(voxels), KDTree(voxels).query_pairs(TOUCHING, output_type="ndarray"))
 
 
-def bodies(specks: Floats, planes: Floats) -> list[Indices]:
-    """The specks of each thing that is a person's size, largest first."""
-    labels = pieces(specks)
+def bodies(voxels: Floats, planes: Floats) -> list[Indices]:
+    """The voxels of each thing that is a person's size, largest first."""
+    labels = pieces(voxels)
     found: list[Indices] = [
-        np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) >= FEWEST_SPECKS)
+        np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) >= FEWEST_VOXELS)
     ]
-    found = [own[part] for own in found for part in _by_heads(specks[own], planes)]
-    found = [own for own in found if BODY_LENGTHS[0] < _length(specks[own]) < BODY_LENGTHS[1]]
+    found = [own[part] for own in found for part in _by_heads(voxels[own], planes)]
+    found = [own for own in found if BODY_LENGTHS[0] < _length(voxels[own]) < BODY_LENGTHS[1]]
     found.sort(key=len, reverse=True)
     return [own for own in found if len(own) >= SMALLEST_SHARE * len(found[0])][: 2 * MOST_PEOPLE]
 
 
-def long_axis(specks: Floats) -> Floats:
-    return np.linalg.eigh(np.cov(specks.T))[1][:, -1]
+def long_axis(voxels: Floats) -> Floats:
+    return np.linalg.eigh(np.cov(voxels.T))[1][:, -1]
 
 
-def _length(specks: Floats) -> float:
-    return float(np.ptp(specks @ long_axis(specks)))
+def _length(voxels: Floats) -> float:
+    return float(np.ptp(voxels @ long_axis(voxels)))
 
 
-def _by_heads(specks: Floats, planes: Floats) -> list[Indices]:
+def _by_heads(voxels: Floats, planes: Floats) -> list[Indices]:
     """People who brush shoulders on a floor, parted under their heads. A raised hand has no body beneath it."""
-    whole: list[Indices] = [np.arange(len(specks))]
-    heights = specks @ planes[:, :3].T + planes[:, 3]
+    whole: list[Indices] = [np.arange(len(voxels))]
+    heights = voxels @ planes[:, :3].T + planes[:, 3]
     underfoot = np.flatnonzero(heights.min(axis=0) < 4 * OFF_THE_ROOM)
     if len(underfoot) == 0:
         return whole
     floor = underfoot[heights[:, underfoot].max(axis=0).argmax()]
     height = heights[:, floor]
-    ground = specks - np.outer(height, planes[floor, :3])
+    ground = voxels - np.outer(height, planes[floor, :3])
     top = np.flatnonzero(height > HEAD_RISE * height.max())
     near = KDTree(ground[top]).query_ball_point(ground[top], HEAD_ROOM)
-    heads = [speck for speck, around in zip(top, near, strict=True) if height[speck] == height[top[around]].max()]
+    heads = [voxel for voxel, around in zip(top, near, strict=True) if height[voxel] == height[top[around]].max()]
     distances, owners = KDTree(ground[heads]).query(ground)
     trunk = (distances < TRUNK_REACH) & (np.abs(height / height.max() - 0.6) < 0.15)
     trunks = np.bincount(owners[trunk], minlength=len(heads))
@@ -122,18 +122,18 @@ def _by_heads(specks: Floats, planes: Floats) -> list[Indices]:
 def is_person(surface: Surface, detector: Detector) -> bool:
     """Size alone cannot tell a child from a chair, or two people from one whose belt gave no depth."""
     try:
-        return normalise(surface, detector, Settings()).sightings[0].merit > PERSON_MERIT
+        return normalise(surface, detector, Settings()).hypotheses[0].score > PERSON_SCORE
     except VolPoseError:
         return False
 
 
-def with_loose_pieces(specks: Floats, owners: Indices) -> Indices:
+def with_loose_pieces(voxels: Floats, owners: Indices) -> Indices:
     """The owners, with each small piece that is nobody's given to a person whom it lies beside."""
     owned, loose = np.flatnonzero(owners != NOBODY), np.flatnonzero(owners == NOBODY)
     if len(owned) == 0 or len(loose) == 0:
         return owners
-    distances, nearest = KDTree(specks[owned]).query(specks[loose])
-    owners, labels, sizes = owners.copy(), pieces(specks[loose]), np.bincount(owners[owned])
+    distances, nearest = KDTree(voxels[owned]).query(voxels[loose])
+    owners, labels, sizes = owners.copy(), pieces(voxels[loose]), np.bincount(owners[owned])
     for label in np.unique(labels[distances < LIMB_REACH]):
         piece = np.flatnonzero(labels == label)
         owner = owners[owned[nearest[piece[distances[piece].argmin()]]]]

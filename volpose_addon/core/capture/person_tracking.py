@@ -20,9 +20,9 @@ from ..scan.segmentation import drop_nonfinite
 from .person_segmentation import (
     MOST_PEOPLE,
     NOBODY,
-    SPECK,
     TOUCHING,
     TRUNKS_APART,
+    VOXEL,
     Space,
     bodies,
     is_person,
@@ -33,11 +33,11 @@ from .person_segmentation import (
 from .recording import spread
 from .tracklets import Descriptor, Tracklet, link_tracklets
 
-FEWEST_GLANCES, MOST_GLANCES, FRAMES_A_GLANCE = 3, 16, 60
+FEWEST_SAMPLES, MOST_SAMPLES, FRAMES_A_SAMPLE = 3, 16, 60
 STRIDE = 0.4  # metres from where a person was expected
-SHARED = 0.35  # of a person's specks: this many in a piece give them a part of it
-PRESENT = 0.25  # of a person's usual specks
-ARRIVAL, TWO_BODIES = 0.5, 1.5  # of the smallest person's specks, and of a body's usual ones
+SHARED = 0.35  # of a person's voxels: this many in a piece give them a part of it
+PRESENT = 0.25  # of a person's usual voxels
+ARRIVAL, TWO_BODIES = 0.5, 1.5  # of the smallest person's voxels, and of a body's usual ones
 LONG_GAP = 3.5  # usual steps between frames, over which people may have changed places
 NEW_COLOURS = 8.0  # a change from one frame to the next that may be another person's
 CELL = 0.025  # metres
@@ -46,20 +46,20 @@ OFF_THE_FLOOR = 0.015  # metres
 
 @dataclass(frozen=True)
 class _Layout:
-    """Whose each speck of one frame is."""
+    """Whose each voxel of one frame is."""
 
-    specks: Floats
+    voxels: Floats
     owners: Indices
 
     def of(self, person: int) -> Floats:
-        return self.specks[self.owners == person].astype(np.float32)
+        return self.voxels[self.owners == person].astype(np.float32)
 
     def around(self, person: int) -> "_Layout":
         """With that person as 0, and only what lies beside them: a few kilobytes a frame."""
         own = self.of(person)
-        near = ((self.specks > own.min(axis=0) - 2 * TOUCHING) & (self.specks < own.max(axis=0) + 2 * TOUCHING)).all(1)
+        near = ((self.voxels > own.min(axis=0) - 2 * TOUCHING) & (self.voxels < own.max(axis=0) + 2 * TOUCHING)).all(1)
         return _Layout(
-            self.specks[near].astype(np.float16), np.where(self.owners[near] == person, 0, NOBODY).astype("i1")
+            self.voxels[near].astype(np.float16), np.where(self.owners[near] == person, 0, NOBODY).astype("i1")
         )
 
     def cut_out(self, surface: Surface, space: Space, person: int) -> Surface:
@@ -71,7 +71,7 @@ class _Layout:
         cells = np.ravel_multi_index(np.clip((points - corner) / CELL, 0, shape - 1).astype(int).T, shape)
         filled, theirs = np.flatnonzero(np.bincount(cells)), np.zeros(shape.prod(), bool)
         middles = corner + (np.column_stack(np.unravel_index(filled, shape)) + 0.5) * CELL
-        nearest = KDTree(self.specks).query(middles, distance_upper_bound=TOUCHING)[1]
+        nearest = KDTree(self.voxels).query(middles, distance_upper_bound=TOUCHING)[1]
         theirs[filled] = np.append(self.owners, NOBODY)[nearest] == person
         kept = theirs[cells] & space.clear(points, OFF_THE_FLOOR)
         # Dropping the others' points as gaps renumbers a mesh's faces too.
@@ -94,8 +94,8 @@ class PersonFrames:
         return {
             **{name: np.asarray(value) for name, value in vars(self._space).items()},
             "numbers": np.array(self.numbers),
-            "ends": np.cumsum([len(layout.specks) for layout in layouts]),
-            "specks": np.vstack([layout.specks for layout in layouts]),
+            "ends": np.cumsum([len(layout.voxels) for layout in layouts]),
+            "specks": np.vstack([layout.voxels for layout in layouts]),
             "owners": np.concatenate([layout.owners for layout in layouts]),
         }
 
@@ -113,15 +113,15 @@ def split_people(
 
     Telling that there is only one takes a look at the shapes in a few frames, and no network.
     """
-    count = int(np.clip(len(frames.numbers) // FRAMES_A_GLANCE, FEWEST_GLANCES, MOST_GLANCES))
-    space, glances = None, {}
+    count = int(np.clip(len(frames.numbers) // FRAMES_A_SAMPLE, FEWEST_SAMPLES, MOST_SAMPLES))
+    space, sampled = None, {}
     for number, surface in _readable(frames, spread(frames.numbers, count)):
         space = space or Space.of(surface, unit)
-        cloud = space.specks(surface)
-        glances[number] = cloud, bodies(cloud.points, space.planes)
+        cloud = space.voxel_centres(surface)
+        sampled[number] = cloud, bodies(cloud.points, space.planes)
     best: tuple[int, list[Indices]] = (0, [])
-    for number in sorted(glances, key=lambda number: -len(glances[number][1]))[:FEWEST_GLANCES]:
-        cloud, candidates = glances[number]
+    for number in sorted(sampled, key=lambda number: -len(sampled[number][1]))[:FEWEST_SAMPLES]:
+        cloud, candidates = sampled[number]
         if space and len(candidates) > max(len(best[1]), 1):
             progress(0.0, "Counting the people")
             people = _people(frames.read(number), space, cloud.points, candidates)
@@ -129,22 +129,22 @@ def split_people(
     start, people = best
     if space is None or len(people) < 2:
         return [frames]
-    specks = glances[start][0].points
-    people = sorted(people[:MOST_PEOPLE], key=lambda own: specks[own, 0].mean())
-    first = _Layout(specks, with_loose_pieces(specks, _owners(len(specks), people)))
+    voxels = sampled[start][0].points
+    people = sorted(people[:MOST_PEOPLE], key=lambda own: voxels[own, 0].mean())
+    first = _Layout(voxels, with_loose_pieces(voxels, _owners(len(voxels), people)))
     furniture = first.of(NOBODY)
-    for others, _ in glances.values():
-        furniture = furniture[KDTree(others.points).query(furniture)[0] < SPECK]
+    for others, _ in sampled.values():
+        furniture = furniture[KDTree(others.points).query(furniture)[0] < VOXEL]
     layouts, place = [dict[int, _Layout]() for _ in people], list(frames.numbers).index(start)
     done, usual_step = itertools.count(1), float(np.median(np.diff(frames.numbers))) if len(frames.numbers) > 1 else 1
     for numbers in (frames.numbers[place + 1 :], frames.numbers[:place][::-1]):
-        follower = _Follower(glances[start][0], first.owners, start, usual_step, furniture, space.planes)
+        tracker = _BodyTracker(sampled[start][0], first.owners, start, usual_step, furniture, space.planes)
         for number, surface in _readable(frames, numbers):
             progress(next(done) / len(frames.numbers), "Following the people")
-            follower.follow(space.specks(surface), number)
-        for own, tracklets in zip(layouts, link_tracklets(follower.tracklets, len(people)), strict=True):
+            tracker.follow(space.voxel_centres(surface), number)
+        for own, tracklets in zip(layouts, link_tracklets(tracker.tracklets, len(people)), strict=True):
             for tracklet in tracklets:
-                own.update(follower.layouts[tracklet])
+                own.update(tracker.layouts[tracklet])
     return [PersonFrames(frames, space, own) for own in layouts]
 
 
@@ -177,8 +177,8 @@ def _owners(count: int, groups: Sequence[Indices]) -> Indices:
     return owners
 
 
-def _people(surface: Surface, space: Space, specks: Floats, candidates: list[Indices]) -> list[Indices]:
-    layout, detector = _Layout(specks, _owners(len(specks), candidates)), shared_pose_network()
+def _people(surface: Surface, space: Space, voxels: Floats, candidates: list[Indices]) -> list[Indices]:
+    layout, detector = _Layout(voxels, _owners(len(voxels), candidates)), shared_pose_network()
     people: list[Indices] = []
     # The smallest is the likeliest to be a prop, and the largest needs no look if it alone is left.
     for index in reversed(range(len(candidates))):
@@ -190,13 +190,13 @@ def _people(surface: Surface, space: Space, specks: Floats, candidates: list[Ind
 @dataclass
 class _Body:
     tracklet: Tracklet
-    specks: Floats
-    usual: int  # specks
+    voxels: Floats
+    usual: int  # voxels
     velocity: Floats  # metres a frame
     has_arrived: bool = False  # after the first frame
 
 
-class _Follower:
+class _BodyTracker:
     """Hands each frame's pieces to the body that was expected there, so people may touch and cross.
 
     It does not know who is who. A body that arrives, or may have been exchanged, begins a new tracklet.
@@ -220,11 +220,11 @@ class _Follower:
 
     def follow(self, cloud: Cloud, number: int) -> None:
         elapsed, self._number = abs(number - self._number), number
-        moving = self._furniture.query(cloud.points, distance_upper_bound=SPECK)[0] > SPECK
-        specks, owners = cloud.points[moving], np.full(len(moving), NOBODY, np.int8)
-        claims, unclaimed = self._claims(specks, elapsed)
-        self._admit(specks, claims, unclaimed)
-        owners[moving] = with_loose_pieces(specks, claims)
+        moving = self._furniture.query(cloud.points, distance_upper_bound=VOXEL)[0] > VOXEL
+        voxels, owners = cloud.points[moving], np.full(len(moving), NOBODY, np.int8)
+        claims, unclaimed = self._claims(voxels, elapsed)
+        self._admit(voxels, claims, unclaimed)
+        owners[moving] = with_loose_pieces(voxels, claims)
         self._record(cloud, owners, elapsed)
 
     def _record(self, cloud: Cloud, owners: Indices, elapsed: int) -> None:
@@ -235,27 +235,27 @@ class _Follower:
                 continue
             place, descriptor = own.points.mean(axis=0), Descriptor.of(own, self._up)
             if body.tracklet.steps:
-                body.velocity = (body.velocity + (place - body.specks.mean(axis=0)) / elapsed) / 2
+                body.velocity = (body.velocity + (place - body.voxels.mean(axis=0)) / elapsed) / 2
                 is_changed = descriptor.colour_distances(body.tracklet.descriptors[-1]).mean() > NEW_COLOURS
-                fewer, more = sorted([len(own.points), len(body.specks)])
+                fewer, more = sorted([len(own.points), len(body.voxels)])
                 is_changed |= more > TWO_BODIES * max(fewer, self._largest)
                 if is_changed or elapsed > LONG_GAP * self._usual_step:
                     body.tracklet = Tracklet(follows=body.tracklet)
             if body.has_arrived:  # and may have shown only in part until now
                 body.usual = max(body.usual, min(len(own.points), self._largest))
-            body.specks = own.points
+            body.voxels = own.points
             body.tracklet.add(abs(self._number - self._start), place, descriptor)
             self.layouts.setdefault(body.tracklet, {})[self._number] = layout.around(index)
             present.append(body)
         self._bodies = present
 
-    def _claims(self, specks: Floats, elapsed: int) -> tuple[Indices, list[Indices]]:
+    def _claims(self, voxels: Floats, elapsed: int) -> tuple[Indices, list[Indices]]:
         """Each body's part of the large pieces, and the pieces that are left."""
-        expected = [body.specks + body.velocity * min(elapsed, 10) for body in self._bodies]
+        expected = [body.voxels + body.velocity * min(elapsed, 10) for body in self._bodies]
         usual = np.array([body.usual for body in self._bodies], int)
         known = np.append(np.repeat(np.arange(len(usual)), np.array([len(own) for own in expected], int)), NOBODY)
-        nearest = known[KDTree(np.vstack([np.empty((0, 3)), *expected])).query(specks, distance_upper_bound=STRIDE)[1]]
-        owners, labels = np.full(len(specks), NOBODY, np.int8), pieces(specks)
+        nearest = known[KDTree(np.vstack([np.empty((0, 3)), *expected])).query(voxels, distance_upper_bound=STRIDE)[1]]
+        owners, labels = np.full(len(voxels), NOBODY, np.int8), pieces(voxels)
         sizes, unclaimed = np.bincount(labels), list[Indices]()
         for label in sorted(np.flatnonzero(sizes >= PRESENT * self._smallest / 2), key=lambda label: -sizes[label]):
             piece = np.flatnonzero(labels == label)
@@ -270,14 +270,14 @@ class _Follower:
                 unclaimed.append(piece)
         return owners, unclaimed
 
-    def _admit(self, specks: Floats, owners: Indices, unclaimed: list[Indices]) -> None:
+    def _admit(self, voxels: Floats, owners: Indices, unclaimed: list[Indices]) -> None:
         """Each piece of a person's size becomes a body, unless it is over or under one, as across a gap at the belt."""
-        ground = specks - np.outer(specks @ self._up, self._up)
+        ground = voxels - np.outer(voxels @ self._up, self._up)
         for piece in unclaimed:
-            parts = bodies(specks[piece], self._planes) if len(piece) > TWO_BODIES * self._smallest else []
+            parts = bodies(voxels[piece], self._planes) if len(piece) > TWO_BODIES * self._smallest else []
             for own in [piece[part] for part in parts] if len(parts) > 1 else [piece]:
                 others = [ground[owners == index].mean(axis=0) for index in np.setdiff1d(owners, NOBODY)]
                 is_apart = all(np.linalg.norm(ground[own].mean(axis=0) - other) > TRUNKS_APART for other in others)
                 if is_apart and len(own) > ARRIVAL * self._smallest and len(self._bodies) < 2 * MOST_PEOPLE:
                     owners[own] = len(self._bodies)
-                    self._bodies.append(_Body(Tracklet(), specks[own], min(len(own), self._largest), np.zeros(3), True))
+                    self._bodies.append(_Body(Tracklet(), voxels[own], min(len(own), self._largest), np.zeros(3), True))

@@ -30,7 +30,7 @@ class Recording:
 
 
 def pair_frames(recordings: Sequence[Recording]) -> dict[int, Indices]:
-    """For each moment, by its number from 1, every camera's frame or MISSING."""
+    """For each synced frame, by its number from 1, every camera's frame or MISSING."""
     lead = max(recordings, key=lambda recording: len(recording.times))
     for recording in recordings:
         if abs(recording.fps / lead.fps - 1) > 0.1:
@@ -46,14 +46,14 @@ def pair_frames(recordings: Sequence[Recording]) -> dict[int, Indices]:
         if clock[0] > ticks[-1] + 0.5 or clock[-1] < ticks[0] - 0.5:
             raise VolPoseError(f"{recording.name} and {lead.name} share no moment; choose recordings of one take.")
         places = clock - np.interp(clock, ticks, drift)
-        # Without its steady lag, a camera half a frame behind would jitter between two moments.
+        # Without its steady lag, a camera half a frame behind would jitter between two frames.
         lag = np.angle(np.exp(2j * np.pi * places).mean()) / (2 * np.pi)
         slots.append(np.rint(places - lag).astype(int))
-    moments = np.unique(np.concatenate(slots))
-    table = np.full((len(moments), len(recordings)), MISSING)
+    numbers = np.unique(np.concatenate(slots))
+    table = np.full((len(numbers), len(recordings)), MISSING)
     for camera, own in enumerate(slots):
-        table[np.searchsorted(moments, own), camera] = np.arange(len(own))
-    return dict(zip((moments - moments[0] + 1).tolist(), table, strict=True))
+        table[np.searchsorted(numbers, own), camera] = np.arange(len(own))
+    return dict(zip((numbers - numbers[0] + 1).tolist(), table, strict=True))
 
 
 def spread(items: Sequence[int], most: int) -> list[int]:

@@ -21,7 +21,7 @@ _UNASSIGNED = 1e4  # more than any match costs
 
 @dataclass(frozen=True)
 class Descriptor:
-    area: float  # specks
+    area: float  # voxels
     height: float  # metres
     colours: Floats  # (2, BANDS, 3): by height, and as quantiles, which no pose changes; zeros without colour
 
@@ -79,7 +79,9 @@ def link_tracklets(tracklets: list[Tracklet], count: int) -> list[list[Tracklet]
                 break
             hypotheses.append(other)
             end = min(end, other.steps[-1])
-        costs = [[_cost(own, rival) for own in people] + [_UNASSIGNED] * len(hypotheses) for rival in hypotheses]
+        costs = [
+            [_cost(own, candidate) for own in people] + [_UNASSIGNED] * len(hypotheses) for candidate in hypotheses
+        ]
         if (person := linear_sum_assignment(costs)[1][0]) < count:
             people[person].append(tracklet)
     return people

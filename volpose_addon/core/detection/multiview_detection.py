@@ -37,13 +37,13 @@ class Subject:
         return replace(self, cloud=replace(self.cloud, colours=None))
 
     def see(
-        self, detector: Detector, aim: ViewRig, cameras: Sequence[Camera], rendered: Sequence[Bytes] = ()
+        self, detector: Detector, view_rig: ViewRig, cameras: Sequence[Camera], rendered: Sequence[Bytes] = ()
     ) -> list[ViewDetection]:
         """What each camera sees. The first cameras' pictures may come ready `rendered`."""
 
-        def sight(index: int) -> ViewDetection:
+        def view(index: int) -> ViewDetection:
             camera = cameras[index]
             picture = rendered[index] if index < len(rendered) else project_cloud(self.cloud, camera, self.spacing)
-            return ViewDetection(camera, picture, detector.detect(picture, aim.region(camera)))
+            return ViewDetection(camera, picture, detector.detect(picture, view_rig.region(camera)))
 
-        return parallel_map(sight, range(len(cameras)))
+        return parallel_map(view, range(len(cameras)))

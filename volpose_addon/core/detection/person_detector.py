@@ -36,11 +36,11 @@ class PersonDetector:
         scores = expit(logits[:, 0])
         likely = scores >= LIKELY
         table, scores, anchors = table[likely].reshape(-1, 6, 2), scores[likely], _anchors()[likely]
-        heads, marks, regions = table[:, 0] + anchors, table[:, 2:4] + anchors[:, None], []
+        heads, keypoints, regions = table[:, 0] + anchors, table[:, 2:4] + anchors[:, None], []
         while scores.any():
             best = scores.argmax()
             same = np.linalg.norm(heads - heads[best], axis=1) <= abs(table[best, 1, 0]) / 2
-            regions.append(body_region(*within.to_picture(np.average(marks, axis=0, weights=scores * same), SIDE)))
+            regions.append(body_region(*within.to_picture(np.average(keypoints, axis=0, weights=scores * same), SIDE)))
             scores = scores * ~same
         return regions
 

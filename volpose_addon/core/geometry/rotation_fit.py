@@ -12,7 +12,7 @@ PRIOR_FAVOUR = 2.0  # times the prior's support that another rotation needs
 def fit_rotation(source: Floats, target: Floats, weights: Floats, noise: float, prior: Floats) -> Floats:
     """From (n, 3) unit vectors to their matches: RANSAC on pairs, then reweighted least squares.
 
-    `noise` is the radians by which an inlier may miss.
+    `noise` is the radians by which an inlier may be off.
     """
     first, second = np.random.default_rng(0).integers(len(source), size=(2, HYPOTHESES))
     first, second = first[first != second], second[first != second]

@@ -26,7 +26,7 @@ def se3_increment(step: Floats) -> Floats:
 
 
 def se3_jacobian(points: Floats, gradients: Floats) -> Floats:
-    """(..., 6): how measures of the points change with a nudge, given their (..., 3) gradients."""
+    """(..., 6): how measures of the points change with an increment, given their (..., 3) gradients."""
     return np.concatenate([np.cross(points, gradients), gradients], axis=-1)
 
 

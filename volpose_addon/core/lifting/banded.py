@@ -7,19 +7,19 @@ from ..model.arrays import Floats
 
 
 def solve_banded(
-    bands: list[Floats], border: Floats, corner: Floats, slopes: Floats, shared_slope: Floats
+    bands: list[Floats], border: Floats, corner: Floats, gradients: Floats, shared_gradient: Floats
 ) -> tuple[Floats, Floats]:
     """The (frames, n) and (shared,) solution, by a block Cholesky factorisation in time that grows with the frames.
 
     `bands[k][t]` is the (n, n) block in frame t's rows and frame t + k's columns. `border` is (frames, n, shared).
     """
-    count, size = slopes.shape
+    count, size = gradients.shape
     later = size * (len(bands) - 1)
-    # Each frame's rows, from its own block rightwards: later frames, the shared unknowns, and the slope.
+    # Each frame's rows, from its own block rightwards: later frames, the shared unknowns, and the gradient.
     rows = np.zeros((count + len(bands), size, size + later + len(corner) + 1))
     for reach, band in enumerate(bands):
         rows[: len(band), :, reach * size : (reach + 1) * size] = band
-    rows[:count, :, size + later : -1], rows[:count, :, -1] = border, slopes
+    rows[:count, :, size + later : -1], rows[:count, :, -1] = border, gradients
     inverses = np.empty((count, size, size))
     for frame in range(count):
         own = rows[frame]
@@ -35,7 +35,7 @@ def solve_banded(
             target[:, size + later :] -= update[:, later - first :]
     tails = rows[:count, :, size + later :].reshape(count * size, -1)
     schur = tails.T @ tails
-    shared = np.linalg.solve(corner - schur[:-1, :-1], shared_slope - schur[:-1, -1])
+    shared = np.linalg.solve(corner - schur[:-1, :-1], shared_gradient - schur[:-1, -1])
     remaining = (tails[:, -1] - tails[:, :-1] @ shared).reshape(count, size)
     solution = np.zeros((count + len(bands), size))
     for frame in reversed(range(count)):

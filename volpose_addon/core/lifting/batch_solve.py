@@ -14,7 +14,7 @@ from .normal_equations import DROP, GAIN, TILT, FreeParameters, NormalEquations,
 
 STEPS, NETWORK_STEPS = 9, 7  # exact keypoints take longer to close in on
 FIRST_RAY_ERROR, LEAST_RAY_ERROR = 0.012, 0.0006  # metres
-RAY_FACTOR = 2.1  # a keypoint's error for each metre of median miss, since the body absorbs much of it
+RAY_FACTOR = 2.1  # a keypoint's error for each metre of median residual, since the body absorbs much of it
 RELATIVE_FACTOR = 1.5  # a pose model's errors last for several frames, so each frame tells less than it seems to
 BONE_ERROR = 0.0002  # metres
 SPAN_ERROR, HEIGHT_ERROR = 0.02, 0.01  # shares of the length
@@ -27,7 +27,7 @@ _FEET = ("ankle", "heel", "toe", "toe_tip")
 
 @dataclass(frozen=True)
 class Problem:
-    sightings: Observations
+    observed: Observations
     person: Person
     ground: Ground  # as given, or as first guessed
     ground_is_given: bool
@@ -36,51 +36,51 @@ class Problem:
 
 def solve_take(problem: Problem, state: State, measure: bool = True) -> State:
     """Without `measure`, the body, the gain and the ground are kept as they are."""
-    sightings, free = problem.sightings, FreeParameters.of(state.figure, problem.sightings.names)
-    feet = np.flatnonzero([kind_of(name) in _FEET for name in sightings.names])
-    depths, ray_error = np.maximum(sightings.to_own_camera(state.pose.place)[:, 2], 0.3), FIRST_RAY_ERROR
-    accelerations = motion_priors.usual_accelerations(sightings, depths)
-    habits = NoiseModel.of(sightings.names) if sightings.from_network else None
-    for step in range(NETWORK_STEPS if habits else STEPS):
+    observed, free = problem.observed, FreeParameters.of(state.body, problem.observed.names)
+    feet = np.flatnonzero([kind_of(name) in _FEET for name in observed.names])
+    depths, ray_error = np.maximum(observed.to_own_camera(state.pose.place)[:, 2], 0.3), FIRST_RAY_ERROR
+    accelerations = motion_priors.usual_accelerations(observed, depths)
+    noise = NoiseModel.of(observed.names) if observed.from_network else None
+    for step in range(NETWORK_STEPS if noise else STEPS):
         equations = NormalEquations(state, free)
-        if habits:
-            data_terms.match_picture(equations, sightings, depths, habits.ray_errors)
-            data_terms.match_network(equations, sightings, state.gain, habits)
+        if noise:
+            data_terms.match_picture(equations, observed, depths, noise.ray_errors)
+            data_terms.match_network(equations, observed, state.gain, noise)
         else:
-            ray_error = _ray_error(equations.points, sightings, depths, ray_error) if step else ray_error
-            data_terms.match_picture(equations, sightings, depths, np.array([ray_error]))
+            ray_error = _ray_error(equations.points, observed, depths, ray_error) if step else ray_error
+            data_terms.match_picture(equations, observed, depths, np.array([ray_error]))
             data_terms.match_pose_model(
-                equations, sightings, state.gain, _relative_errors(equations, sightings, state.gain)
+                equations, observed, state.gain, _relative_errors(equations, observed, state.gain)
             )
-        motion_priors.move_smoothly(equations, sightings.times, accelerations)
+        motion_priors.move_smoothly(equations, observed.times, accelerations)
         if len(feet):
-            motion_priors.stand(equations, state, sightings, feet, slack=max(1.0, 3.0 - step / 2))
+            motion_priors.stand(equations, state, observed, feet, slack=max(1.0, 3.0 - step / 2))
         _match_person(equations, state, problem)
         _hold_shared(equations, state, problem, measure)
         state = equations.solved()
     return state
 
 
-def _ray_error(points: Floats, sightings: Observations, depths: Floats, before: float) -> float:
-    """Exact keypoints are matched ever more closely; noisy ones leave misses that keep this up."""
-    misses = np.linalg.norm(data_terms.ray_misses(points, sightings, depths), axis=2)[sightings.ray_weights > 0]
-    return float(np.clip(RAY_FACTOR * np.median(misses), max(LEAST_RAY_ERROR, before / 2.5), 0.05))
+def _ray_error(points: Floats, observed: Observations, depths: Floats, before: float) -> float:
+    """Exact keypoints are matched ever more closely; noisy ones leave residuals that keep this up."""
+    residuals = np.linalg.norm(data_terms.ray_residuals(points, observed, depths), axis=2)[observed.ray_weights > 0]
+    return float(np.clip(RAY_FACTOR * np.median(residuals), max(LEAST_RAY_ERROR, before / 2.5), 0.05))
 
 
-def _relative_errors(equations: NormalEquations, sightings: Observations, gain: float) -> Floats:
+def _relative_errors(equations: NormalEquations, observed: Observations, gain: float) -> Floats:
     """(3,): along each of the camera's axes. No model knows depth better than the other two."""
-    misses = np.abs(data_terms.relative_misses(equations.points, sightings, gain))[sightings.relative_weights > 0]
-    usual = np.maximum(1.48 * np.median(misses, axis=0), 0.005)
+    residuals = np.abs(data_terms.relative_residuals(equations.points, observed, gain))[observed.relative_weights > 0]
+    usual = np.maximum(1.48 * np.median(residuals, axis=0), 0.005)
     usual[2] = usual.max()
     return RELATIVE_FACTOR * usual
 
 
 def _match_person(equations: NormalEquations, state: State, problem: Problem) -> None:
-    figure, names, loose = state.figure, problem.sightings.names, []
+    body, names, loose = state.body, problem.observed.names, []
     for (start, end), length in spans(problem.person.bones).items():
-        rigid = figure.parents[end] == start
+        rigid = body.parents[end] == start
         error = BONE_ERROR if rigid else SPAN_ERROR * length
-        found, rates = figure.span(start, end)
+        found, rates = body.span(start, end)
         equations.add_shared(rates[None] / error, np.array([found - length]) / error)
         if not rigid and BODY_JOINTS[start] in names and BODY_JOINTS[end] in names:
             loose.append((names.index(BODY_JOINTS[start]), names.index(BODY_JOINTS[end]), length))
@@ -89,20 +89,20 @@ def _match_person(equations: NormalEquations, state: State, problem: Problem) ->
         data_terms.match_spans(equations, table[:, :2].astype(int), table[:, 2], SPAN_ERROR * table[:, 2])
     if height := problem.person.height:
         error = HEIGHT_ERROR * height / np.sqrt(len(equations.points))
-        equations.add_shared(stature(figure.modes)[None] / error, np.array([stature(figure.rest) - height]) / error)
+        equations.add_shared(stature(body.modes)[None] / error, np.array([stature(body.rest) - height]) / error)
 
 
 def _hold_shared(equations: NormalEquations, state: State, problem: Problem, measure: bool) -> None:
     """A usual body, a pose model of about the right size, and the ground where it was said to be."""
-    shape, given = state.figure.shape, problem.ground_is_given
+    shape, given = state.body.shape, problem.ground_is_given
     values, errors = np.append(shape, np.zeros(4)), np.ones(len(shape) + 4)
     values[GAIN], values[DROP] = np.log(state.gain), state.ground.drop - problem.ground.drop
     values[TILT] = -problem.ground.up @ tilts(state.ground)
-    errors[GAIN] = NETWORK_GAIN_ERROR if problem.sightings.from_network else GAIN_ERROR
+    errors[GAIN] = NETWORK_GAIN_ERROR if problem.observed.from_network else GAIN_ERROR
     errors[DROP], errors[TILT] = (SOLE_ERROR, 1e-6) if given else (2.0, LEVEL_ERROR)
     # A pose model may be plainly wrong about the size. But where nothing else tells, smoothness would shrink it all.
     errors[GAIN] = 1e-4 if problem.scale_from == "guess" else np.hypot(errors[GAIN], values[GAIN] / 2)
-    if problem.sightings.from_network:
+    if problem.observed.from_network:
         errors[[*range(len(shape)), *[DROP] * given]] /= np.sqrt(1 + len(equations.points) / NETWORK_MEMORY)
     if not measure:
         values[:], errors[:] = 0, 1e-7

@@ -22,7 +22,7 @@ PLAIN_CORNER, FAINT_CORNER = 3.0, 0.3  # squared grey levels a pixel; faint ones
 FEWEST_CELLS, FIRM_CELLS = 6, 8  # with features: to measure a turn at all, and for their loss to mean something
 FIRM_MATCHES = 4  # pictures in a row that must have shown them first, which grain does not
 LEAST_SPAN = 4  # columns; whatever is narrower may be a thing that moves
-NOISE = 0.002  # radians by which a feature misses
+NOISE = 0.002  # radians of reprojection error
 TOGETHER = 2.0  # pixels of the shrunk picture by which its step may differ from a neighbour's
 STILL = 0.002  # radians: 7 mm at 3.5 m
 AT_REST, UNCHANGED = 2e-4, 0.97  # radians a picture; and the correlation of a patch that has not moved
@@ -197,11 +197,11 @@ def _move_together(before: Floats, after: Floats) -> Mask:
     return np.asarray((np.linalg.norm(steps[neighbours] - steps[:, None], axis=2) < TOGETHER).any(axis=1))
 
 
-def _parallax(cells: Indices, misses: Floats) -> float:
-    """The miss in most of the picture, or nearly all along one row of it, as of the floor; a passer-by is neither."""
-    order = np.lexsort([misses, cells])
+def _parallax(cells: Indices, errors: Floats) -> float:
+    """The error in most of the picture, or nearly all along one row of it, as of the floor; a passer-by is neither."""
+    order = np.lexsort([errors, cells])
     filled, starts, counts = np.unique(cells[order], return_index=True, return_counts=True)
-    by_cell, rows = misses[order][starts + (counts - 1) // 2], filled // GRID[0]
+    by_cell, rows = errors[order][starts + (counts - 1) // 2], filled // GRID[0]
     bands = [np.sort(by_cell[rows == row]) for row in np.unique(rows) if np.sum(rows == row) >= LEAST_SPAN]
     return float(max([np.median(by_cell), *(band[len(band) // 4] for band in bands)]))
 

@@ -20,17 +20,17 @@ _CALM = 0.2  # seconds: quicker wobbles in a keypoint's depth are left for the s
 _SPINE = [JOINT[name] for name in ("spine", "chest", "upper_chest")]
 
 
-def first_places(sightings: Observations, size: float) -> Floats:
+def first_places(observed: Observations, size: float) -> Floats:
     """(frames, names, 3): each keypoint on its ray, at the depth that a pose enlarged by `size` suggests."""
-    offsets = size * (sightings.relative - middle(sightings, sightings.relative, "hip")[:, None])
-    hips = size * np.exp(smooth(np.log(hip_depths(sightings)), sightings.times, STEADY))
-    on_rays = sightings.rays * (hips[:, None, None] + smooth(offsets[..., 2:], sightings.times, _CALM))
-    weights = sightings.ray_weights[..., None]
+    offsets = size * (observed.relative - middle(observed, observed.relative, "hip")[:, None])
+    hips = size * np.exp(smooth(np.log(hip_depths(observed)), observed.times, STEADY))
+    on_rays = observed.rays * (hips[:, None, None] + smooth(offsets[..., 2:], observed.times, _CALM))
+    weights = observed.ray_weights[..., None]
     centres = np.sum(weights * (on_rays - offsets), axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
     return np.where(weights > 0, on_rays, centres + offsets)
 
 
-def first_pose(names: tuple[str, ...], places: Floats, figure: KinematicModel) -> Pose:
+def first_pose(names: tuple[str, ...], places: Floats, body: KinematicModel) -> Pose:
     """The body that reaches for (frames, names, 3) places."""
     at = dict(zip(names, places.swapaxes(0, 1), strict=True))
     spine = at["left_shoulder"] + at["right_shoulder"] - at["left_hip"] - at["right_hip"]
@@ -52,7 +52,7 @@ def first_pose(names: tuple[str, ...], places: Floats, figure: KinematicModel) -
             upper, lower = hinged(along, folds, first, at[end] - at[hinge] if end in at else first, 2 * resting)
             angles[:, JOINT[root]] = angles_of(JOINT[root], trunk.swapaxes(1, 2) @ upper)
             angles[:, JOINT[hinge]] = angles_of(JOINT[hinge], upper.swapaxes(1, 2) @ lower)
-    between = (figure.rest[JOINT["left_hip"]] + figure.rest[JOINT["right_hip"]]) / 2
+    between = (body.rest[JOINT["left_hip"]] + body.rest[JOINT["right_hip"]]) / 2
     place = (at["left_hip"] + at["right_hip"]) / 2 - pelvis @ between
     return Pose(place, pelvis, np.clip(angles, LOWEST[:BONES], HIGHEST[:BONES]), 1.0, np.zeros(0))
 
@@ -61,7 +61,7 @@ def first_ground(points: Floats, size: float) -> Ground:
     """Under the feet, of a person who on the whole keeps their weight over them."""
     ankles = points[:, [JOINT["left_ankle"], JOINT["right_ankle"]]]
     standing = (points[:, JOINT["spine"]] - ankles.mean(axis=1)).mean(axis=0)
-    trust = np.clip(standing @ LEVEL / size - 0.5, 0, 0.4) / 0.4
-    up = LEVEL + 2 * trust * standing
+    upright = np.clip(standing @ LEVEL / size - 0.5, 0, 0.4) / 0.4
+    up = LEVEL + 2 * upright * standing
     up /= np.linalg.norm(up)
     return Ground(up, float(ANKLE_HEIGHT * size - np.median((points[:, :BONES] @ up).min(axis=1))))

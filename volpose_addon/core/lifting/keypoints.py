@@ -20,13 +20,13 @@ class CameraMotion:
 
 @dataclass(frozen=True)
 class Keypoints:
-    names: tuple[str, ...]  # as in namings.py
+    names: tuple[str, ...]  # as in keypoint_layouts.py
     frames: Floats  # (frames,): their places on the timeline, which a varying frame rate leaves fractional
     fps: float
     points2d: Floats  # (frames, names, 2), pixels; NaN where missing
     points3d: Floats  # (frames, names, 3), metres from any one point of the body; NaN where missing
     scores: Floats  # (frames, names), from 0 to 1
-    from_network: bool = False  # our own, whose habits are known
+    from_network: bool = False  # our own, whose noise model is known
     camera: CameraMotion | None = None  # only footage tells
 
 

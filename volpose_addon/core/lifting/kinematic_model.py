@@ -54,7 +54,7 @@ _LANDMARKS: dict[str, tuple[str, _Triple, _Triple]] = {
     "toe_tip": ("ankle", (-0.005, 0.17, -0.045), (0, 0.02, 0)),
 }
 # Where the network marks the joints that it knows.
-NETWORK_MARKS: dict[str, _Triple] = {
+NETWORK_OFFSETS: dict[str, _Triple] = {
     "shoulder": (0, 0.007, 0.015),
     "elbow": (0, 0.009, -0.006),
     "wrist": (0.012, 0.007, 0.004),
@@ -117,7 +117,7 @@ class KinematicModel:
         ]
         for name in names:
             kind = kind_of(name)
-            joint = (kind, NETWORK_MARKS.get(kind, _FIXED) if from_network else _FIXED, _FIXED)
+            joint = (kind, NETWORK_OFFSETS.get(kind, _FIXED) if from_network else _FIXED, _FIXED)
             bone, offset, spread = _LANDMARKS.get(kind, joint)
             parents.append(JOINT.get(name.removesuffix(kind) + bone) or JOINT[bone])
             steps.append(size * (offset @ _axes(name)))

@@ -20,17 +20,17 @@ LEAST_ACCELERATION = 1.0  # metres a second squared: what is expected even of a 
 ANGULAR_SPEED, ANGULAR_ACCELERATION = 8.0, 150.0  # radians, by the second and the second squared
 
 
-def stand(equations: NormalEquations, state: State, sightings: Observations, feet: Indices, slack: float) -> None:
+def stand(equations: NormalEquations, state: State, observed: Observations, feet: Indices, slack: float) -> None:
     """Of the keypoints `feet`, none sinks into the ground, and the lowest rests on it if the picture shows it still.
 
     A foot that is well off the ground is left alone; `slack` widens that reach while the pose is rough.
     """
-    points, times, rest = equations.points[:, feet], sightings.times, state.figure.rest
+    points, times, rest = equations.points[:, feet], observed.times, state.body.rest
     soles = rest[BONES + feet, 2] - rest[JOINT["left_ankle"], 2] + ANKLE_HEIGHT * stature(rest) / STATURE
     heights = state.ground.heights(points) - soles
-    travel = np.diff(gaussian_filter1d(sightings.steady_rays[:, feet], 1.0, axis=0, mode="nearest"), axis=0)
-    speeds = np.linalg.norm(travel, axis=2) * sightings.to_own_camera(points)[1:, :, 2] / np.diff(times)[:, None]
-    seen = sightings.ray_weights[:, feet]
+    travel = np.diff(gaussian_filter1d(observed.steady_rays[:, feet], 1.0, axis=0, mode="nearest"), axis=0)
+    speeds = np.linalg.norm(travel, axis=2) * observed.to_own_camera(points)[1:, :, 2] / np.diff(times)[:, None]
+    seen = observed.ray_weights[:, feet]
     still = np.exp(-((speeds / STANDING_SPEED) ** 2)) * np.minimum(seen[1:], seen[:-1])
     near = 1 / (1 + (heights / (slack * STANDING_HEIGHT)) ** 2) ** 2
     lowest = np.exp(-(((heights - heights.min(axis=1, keepdims=True)) / 0.02) ** 2))
@@ -46,12 +46,12 @@ def stand(equations: NormalEquations, state: State, sightings: Observations, fee
     equations.steady_points(_speed(times), held)
 
 
-def usual_accelerations(sightings: Observations, depths: Floats) -> Floats:
+def usual_accelerations(observed: Observations, depths: Floats) -> Floats:
     """(frames - 2, keypoints): twice what the picture shows round then, of each keypoint and of the whole body."""
-    times = sightings.times
+    times = observed.times
     if len(times) < 3:
-        return np.ones((0, len(sightings.names)))
-    stencils, rays = _acceleration(times), smooth(sightings.steady_rays, times, JITTER)
+        return np.ones((0, len(observed.names)))
+    stencils, rays = _acceleration(times), smooth(observed.steady_rays, times, JITTER)
     seen = sum(stencils[:, n, None, None] * rays[n : len(rays) - 2 + n] for n in range(3)) * depths[1:-1, None, None]
     squares = gaussian_filter1d(np.square(seen).sum(axis=2) / 2, 2.0, axis=0)
     return np.sqrt(LEAST_ACCELERATION**2 + 4 * (squares + 0.3 * squares.mean(axis=1, keepdims=True)))

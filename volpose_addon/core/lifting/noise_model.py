@@ -7,11 +7,11 @@ import numpy as np
 from ..model.arrays import Floats
 from ..model.skeleton import SIDES, kind_of
 
-# Metres across its ray by which a plainly seen keypoint misses.
+# A plainly seen keypoint's error across its ray, in metres.
 RAY_ERRORS = {"hip": 0.018, "nose": 0.015, "ear": 0.02, "index": 0.025, "pinky": 0.025, "heel": 0.02, "toe_tip": 0.02}
 RAY_ERROR = 0.012
 ACROSS_ERROR = 0.06  # metres, for a bone of its 3D pose
-PLAIN_HEAT, HEAT_POWER = 0.88, 2.3  # under that heat, the miss grows as that power of it
+PLAIN_HEAT, HEAT_POWER = 0.88, 2.3  # under that heat, the error grows as that power of it
 _HIPS, _SHOULDERS, _EARS = (tuple(f"{side}_{kind}" for side in SIDES) for kind in ("hip", "shoulder", "ear"))
 # Its 3D pose errs bone by bone. For each: the ends, the true length for each of its own, and the error in depth.
 _BONES = [
@@ -28,7 +28,7 @@ _LIMBS += [("wrist", "index", 1.0, 0.05), ("wrist", "pinky", 1.0, 0.05)]
 _BONES += [((f"{s}_{start}",), (f"{s}_{end}",), gain, error) for s in SIDES for start, end, gain, error in _LIMBS]
 
 
-def trust_from_heat(heat: Floats) -> Floats:
+def weight_from_heat(heat: Floats) -> Floats:
     return np.minimum(heat / PLAIN_HEAT, 1) ** HEAT_POWER
 
 

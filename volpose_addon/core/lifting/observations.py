@@ -7,14 +7,14 @@ from ..model.arrays import Floats
 from ..model.errors import VolPoseError
 from ..model.skeleton import SIDES
 from .keypoints import Keypoints, Observations, filled
-from .noise_model import trust_from_heat
+from .noise_model import weight_from_heat
 
 TRUNK = tuple(f"{side}_{name}" for name in ("shoulder", "hip") for side in SIDES)
 FEWEST = 6  # keypoints in a frame that shows a person
 TRUNK_LENGTHS = (0.15, 1.0)  # metres
 
 
-def sightings_of(keypoints: Keypoints, lens: Lens) -> Observations:
+def observations_of(keypoints: Keypoints, lens: Lens) -> Observations:
     flat = keypoints.points2d.reshape(-1, 2)
     rays = (lens.rays(np.nan_to_num(flat)) if len(flat) else flat).reshape(keypoints.points3d.shape)
     seen = np.isfinite(rays).all(axis=2) & np.isfinite(keypoints.points2d).all(axis=2) & (keypoints.scores > 0)
@@ -31,39 +31,39 @@ def sightings_of(keypoints: Keypoints, lens: Lens) -> Observations:
         values[kept][:, found] for values in (rays, keypoints.points3d, keypoints.scores, seen, placed)
     )
     rays, relative = (filled(np.where(k[..., None], v, np.nan), times) for k, v in ((seen, rays), (placed, relative)))
-    trust = np.nan_to_num(scores).clip(0, 1)
-    trust = trust_from_heat(trust) if keypoints.from_network else trust
-    weights = trust * seen, np.maximum(trust, 0.3) * placed
+    weight = np.nan_to_num(scores).clip(0, 1)
+    weight = weight_from_heat(weight) if keypoints.from_network else weight
+    weights = weight * seen, np.maximum(weight, 0.3) * placed
     turns = keypoints.camera.rotations if keypoints.camera else None
     rotations = None if turns is None else turns[kept]
-    sightings = Observations(names, times, rays, relative, *weights, keypoints.from_network, rotations)
-    _check(sightings)
-    return sightings
+    observed = Observations(names, times, rays, relative, *weights, keypoints.from_network, rotations)
+    _check(observed)
+    return observed
 
 
-def middle(sightings: Observations, values: Floats, kind: str) -> Floats:
+def middle(observed: Observations, values: Floats, kind: str) -> Floats:
     """(frames, 3): between the left and the right of a kind of keypoint."""
-    return values[:, sightings.columns(*(f"{side}_{kind}" for side in SIDES))].mean(axis=1)
+    return values[:, observed.columns(*(f"{side}_{kind}" for side in SIDES))].mean(axis=1)
 
 
-def _check(sightings: Observations) -> None:
-    relative = sightings.relative
+def _check(observed: Observations) -> None:
+    relative = observed.relative
     trunk = np.median(
-        np.linalg.norm(middle(sightings, relative, "shoulder") - middle(sightings, relative, "hip"), axis=1)
+        np.linalg.norm(middle(observed, relative, "shoulder") - middle(observed, relative, "hip"), axis=1)
     )
     if not TRUNK_LENGTHS[0] <= trunk <= TRUNK_LENGTHS[1]:
         raise VolPoseError(f"The 3D keypoints have a trunk {trunk:.3g} long; save points3d in metres.")
-    weights = (sightings.ray_weights * sightings.relative_weights)[..., None]
+    weights = (observed.ray_weights * observed.relative_weights)[..., None]
     flat, solid = (
         np.sqrt(weights) * (v - np.sum(weights * v, axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True))
-        for v in (sightings.rays, relative)
+        for v in (observed.rays, relative)
     )
     across, upright = np.sum(flat * solid, axis=1)[:, :2].T
     sizes = np.linalg.norm(flat, axis=(1, 2))
     if np.median(sizes / np.sqrt(weights.sum(axis=(1, 2)))) < 0.004:
         raise VolPoseError("The 2D keypoints cover only a speck of the picture; save points2d in pixels.")
-    likeness = (across + upright) / (sizes * np.linalg.norm(solid[..., :2], axis=(1, 2)) + 1e-12)
-    if np.median(likeness) < 0.7 or min(across.sum(), upright.sum()) < 0:
+    correlation = (across + upright) / (sizes * np.linalg.norm(solid[..., :2], axis=(1, 2)) + 1e-12)
+    if np.median(correlation) < 0.7 or min(across.sum(), upright.sum()) < 0:
         raise VolPoseError(
             "The 3D keypoints do not look like the 2D ones; save points3d in the camera's axes: right, down and ahead."
         )

@@ -23,7 +23,7 @@ from .initialisation import first_ground, first_places, first_pose
 from .keypoints import Ground, Keypoints, Observations, Person, Viewpoint
 from .kinematic_model import BONES, KinematicModel, spans, stature
 from .normal_equations import State
-from .observations import sightings_of
+from .observations import observations_of
 from .scale import sizes
 from .windows import solve_in_windows
 
@@ -61,23 +61,23 @@ def lift(
     person, to_camera = _with_actor_bones(person or Person()), viewpoint.to_camera
     given = None if to_camera is None else Ground(to_camera[:3, 2], float(-to_camera[:3, 2] @ to_camera[:3, 3]))
     with one_blas_thread():
-        sightings = sightings_of(keypoints, viewpoint.lens)
-        keypoints = with_jump_cuts(keypoints, sightings)
-        trusted = ~_camera_unknown(keypoints, sightings.times * keypoints.fps)
-        trusted |= not trusted.any()
-        problem, state = _start(sightings, trusted, person, given)
+        observed = observations_of(keypoints, viewpoint.lens)
+        keypoints = with_jump_cuts(keypoints, observed)
+        camera_known = ~_camera_unknown(keypoints, observed.times * keypoints.fps)
+        camera_known |= not camera_known.any()
+        problem, state = _start(observed, camera_known, person, given)
         joints = None
         if method == "geometric":
-            found = _paper_joints(problem, state, trusted)
+            found = _paper_joints(problem, state, camera_known)
             joints, (problem, state) = found.to_first_camera(found.relative), _reaching_for(found, problem, state)
-        state = solve_in_windows(problem, state, trusted, progress)
+        state = solve_in_windows(problem, state, camera_known, progress)
         if to_camera is None:
             to_camera = _camera_over(state.ground)
-        seen = _motion(state, problem.sightings, person, keypoints.fps, np.linalg.inv(to_camera))
-        motion, unseen = _on_the_timeline(seen, sightings.times * keypoints.fps)
+        seen = _motion(state, problem.observed, person, keypoints.fps, np.linalg.inv(to_camera))
+        motion, unseen = _on_the_timeline(seen, observed.times * keypoints.fps)
     if joints is not None:
         flat = moved(np.linalg.inv(to_camera), joints).reshape(len(joints), -1)
-        joints = np.transpose([np.interp(motion.frames / motion.fps, sightings.times, v) for v in flat.T]).reshape(
+        joints = np.transpose([np.interp(motion.frames / motion.fps, observed.times, v) for v in flat.T]).reshape(
             -1, *joints.shape[1:]
         )
     unknown = _camera_unknown(keypoints, motion.frames)
@@ -111,39 +111,41 @@ def _with_actor_bones(person: Person) -> Person:
     return Person(actor, dict(zip(actor.names[1:], lengths[1:].tolist(), strict=True)))
 
 
-def _start(sightings: Observations, trusted: Mask, person: Person, given: Ground | None) -> tuple[Problem, State]:
-    size, model_size, scale_from = sizes(sightings[trusted], person, given)
-    figure = KinematicModel.of(sightings.names, sightings.from_network, size, person)
-    pose = first_pose(sightings.names, sightings.to_first_camera(first_places(sightings, size / model_size)), figure)
-    ground = given or first_ground(figure.posed(pose)[trusted], size)
-    return Problem(sightings, person, ground, bool(given), scale_from), State(pose, figure, model_size / size, ground)
+def _start(observed: Observations, camera_known: Mask, person: Person, given: Ground | None) -> tuple[Problem, State]:
+    size, model_size, scale_from = sizes(observed[camera_known], person, given)
+    body = KinematicModel.of(observed.names, observed.from_network, size, person)
+    pose = first_pose(observed.names, observed.to_first_camera(first_places(observed, size / model_size)), body)
+    ground = given or first_ground(body.posed(pose)[camera_known], size)
+    return Problem(observed, person, ground, bool(given), scale_from), State(pose, body, model_size / size, ground)
 
 
-def _paper_joints(problem: Problem, state: State, trusted: Mask) -> Observations:
+def _paper_joints(problem: Problem, state: State, camera_known: Mask) -> Observations:
     """The paper's result, as keypoints that are in their true places."""
-    sightings = problem.sightings
+    observed = problem.observed
     joints = ray_method.paper_joints(
-        sightings, state.gain * sightings.to_own_camera(state.figure.posed(state.pose)[:, _PAPER])
+        observed, state.gain * observed.to_own_camera(state.body.posed(state.pose)[:, _PAPER])
     )
-    lengths = ray_method.body_dimensions(joints[trusted], problem.ground) if problem.scale_from == "ground" else None
+    lengths = (
+        ray_method.body_dimensions(joints[camera_known], problem.ground) if problem.scale_from == "ground" else None
+    )
     if lengths is None:
         lengths = ray_method.even(ray_method.bone_lengths(joints.relative)) / state.gain
     # A known length holds only between keypoints that really are its two joints.
     known = spans(problem.person.bones)
     for joint, parent in list(enumerate(ray_method.PARENTS))[1:]:
-        if len(sightings.columns(PAPER_JOINTS[joint], PAPER_JOINTS[parent])) == 2:
+        if len(observed.columns(PAPER_JOINTS[joint], PAPER_JOINTS[parent])) == 2:
             ends = _PAPER[parent], _PAPER[joint]
-            lengths[joint] = state.figure.span(*ends)[0] if problem.person.actor else known.get(ends, lengths[joint])
+            lengths[joint] = state.body.span(*ends)[0] if problem.person.actor else known.get(ends, lengths[joint])
     places = ray_method.paper_steps(joints, lengths)
     seen, placed = np.maximum(joints.ray_weights, 0.05), np.ones(places.shape[:2])
     rays = places / places[..., 2:]
     return replace(joints, rays=rays, relative=places, ray_weights=seen, relative_weights=placed, from_network=False)
 
 
-def _reaching_for(sightings: Observations, problem: Problem, state: State) -> tuple[Problem, State]:
+def _reaching_for(observed: Observations, problem: Problem, state: State) -> tuple[Problem, State]:
     """An armature needs turns, which the paper does not give: the skeleton is posed to match its joints."""
-    figure = KinematicModel.of(PAPER_JOINTS, False, float(stature(state.figure.rest)) / STATURE, problem.person)
-    return replace(problem, sightings=sightings), replace(state, figure=figure, gain=1.0)
+    body = KinematicModel.of(PAPER_JOINTS, False, float(stature(state.body.rest)) / STATURE, problem.person)
+    return replace(problem, observed=observed), replace(state, body=body, gain=1.0)
 
 
 def _camera_over(ground: Ground) -> Floats:
@@ -152,12 +154,12 @@ def _camera_over(ground: Ground) -> Floats:
     return rigid(np.column_stack([right, ahead, up]), -ground.drop * up)
 
 
-def _motion(state: State, sightings: Observations, person: Person, fps: float, to_world: Floats) -> Motion:
-    pose, times = state.pose, sightings.times
+def _motion(state: State, observed: Observations, person: Person, fps: float, to_world: Floats) -> Motion:
+    pose, times = state.pose, observed.times
     angles = np.concatenate([pose.angles, np.tile(USUAL[BONES:], (len(times), 1, 1))], axis=1)
     rotations = Pose(pose.place, to_world[:3, :3] @ pose.heading, angles, 1.0, pose.shape).rotations
-    confidence, root = joint_confidence(state, sightings), moved(to_world, pose.place)
-    motion = Motion(HUMAN, *state.figure.skeleton(), np.arange(len(times)), fps, root, rotations, confidence)
+    confidence, root = joint_confidence(state, observed), moved(to_world, pose.place)
+    motion = Motion(HUMAN, *state.body.skeleton(), np.arange(len(times)), fps, root, rotations, confidence)
     return motion if person.actor is None else _on_actor(motion, person.actor)
 
 

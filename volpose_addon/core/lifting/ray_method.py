@@ -22,28 +22,28 @@ PARENTS = np.where([name.endswith("shoulder") for name in PAPER_JOINTS], 1, PAPE
 _OPPOSITE = [PAPER_JOINTS.index(opposite(name)) for name in PAPER_JOINTS]
 _ANKLES = [PAPER_JOINTS.index(f"{side}_ankle") for side in SIDES]
 _SLIDES = np.linspace(-0.025, 0.025, 21)  # shares of the distance from the camera
-_MISS, _STRAY = 0.004, 0.035  # metres that count alike: off a ray, and in depth from the pose model's joint
+_RAY_ERROR, _STRAY = 0.004, 0.035  # metres that count alike: off a ray, and in depth from the pose model's joint
 _BETWEEN = {"pelvis": "hip", "neck": "shoulder", "head": "ear"}
 
 
-def paper_joints(sightings: Observations, fallback: Floats) -> Observations:
+def paper_joints(observed: Observations, fallback: Floats) -> Observations:
     """As PAPER_JOINTS. One that is lacking is the middle of a pair, or is taken unseen from (frames, 15, 3) places."""
-    mixing = np.zeros((len(PAPER_JOINTS), len(sightings.names)))
+    mixing = np.zeros((len(PAPER_JOINTS), len(observed.names)))
     for row, name in zip(mixing, PAPER_JOINTS, strict=True):
-        pair = sightings.columns(*(f"{side}_{_BETWEEN.get(name)}" for side in SIDES))
-        if sources := sightings.columns(name) or pair * (len(pair) == 2):
+        pair = observed.columns(*(f"{side}_{_BETWEEN.get(name)}" for side in SIDES))
+        if sources := observed.columns(name) or pair * (len(pair) == 2):
             row[sources] = 1 / len(sources)
     lacking = ~mixing.any(axis=1)
-    relative, rays = mixing @ sightings.relative, mixing @ sightings.rays
+    relative, rays = mixing @ observed.relative, mixing @ observed.rays
     relative[:, lacking] = (fallback - fallback[:, :1] + relative[:, :1])[:, lacking]
     rays[:, lacking] = rays[:, :1]
     seen, placed = (
         (weights @ mixing.T) * ((weights == 0) @ mixing.T == 0)
-        for weights in (sightings.ray_weights, sightings.relative_weights)
+        for weights in (observed.ray_weights, observed.relative_weights)
     )
     relative = relative - relative[:, :1]
     return replace(
-        sightings, names=PAPER_JOINTS, rays=rays, relative=relative, ray_weights=seen, relative_weights=placed
+        observed, names=PAPER_JOINTS, rays=rays, relative=relative, ray_weights=seen, relative_weights=placed
     )
 
 
@@ -57,19 +57,19 @@ def even(lengths: Floats) -> Floats:
     return np.median(np.vstack([lengths, lengths[:, _OPPOSITE]]), axis=0)
 
 
-def supporting_foot(sightings: Observations, ground: Ground, ankle_height: float) -> tuple[Floats, Floats, Mask]:
+def supporting_foot(observed: Observations, ground: Ground, ankle_height: float) -> tuple[Floats, Floats, Mask]:
     """For each frame: which keypoint is the lower ankle, where its ray meets the ground, and whether it stands."""
-    ankles, rows = np.array(sightings.columns("left_ankle", "right_ankle")), np.arange(len(sightings.times))
+    ankles, rows = np.array(observed.columns("left_ankle", "right_ankle")), np.arange(len(observed.times))
     if not len(ankles):
         return rows * 0, np.full((len(rows), 3), np.nan), rows < 0
-    lower = ankles[(sightings.to_first_camera(sightings.relative[:, ankles]) @ ground.up).argmin(axis=1)]
-    up = sightings.to_own_camera(np.tile(ground.up, (len(rows), 1)))
-    feet = on_plane(unit(sightings.rays[rows, lower]), up, ground.drop - ankle_height)
-    usable = np.isfinite(feet[:, 0]) & (sightings.ray_weights[rows, lower] > 0.25)
+    lower = ankles[(observed.to_first_camera(observed.relative[:, ankles]) @ ground.up).argmin(axis=1)]
+    up = observed.to_own_camera(np.tile(ground.up, (len(rows), 1)))
+    feet = on_plane(unit(observed.rays[rows, lower]), up, ground.drop - ankle_height)
+    usable = np.isfinite(feet[:, 0]) & (observed.ray_weights[rows, lower] > 0.25)
     if not usable.any():
         return lower, feet, usable
     # A foot in the air has a ray that lands too far off, which would make the body seem larger than usual.
-    reach = (hip_depths(sightings)[:, None] + (sightings.relative - _hips(sightings))[..., 2])[rows, lower]
+    reach = (hip_depths(observed)[:, None] + (observed.relative - _hips(observed))[..., 2])[rows, lower]
     sizes = np.where(usable, feet[:, 2] / reach, np.inf)
     rise = (1 - np.quantile(sizes[usable], 0.25) / sizes) * (ground.drop - ankle_height)
     return lower, feet, usable & (np.abs(rise) <= FOOT_RISE + np.abs(rise[usable]).min())
@@ -95,14 +95,14 @@ def body_dimensions(joints: Observations, ground: Ground) -> Floats | None:
     return even(np.vstack(found)) if standing.any() else None
 
 
-def _hips(sightings: Observations) -> Floats:
-    return middle(sightings, sightings.relative, "hip")[:, None]
+def _hips(observed: Observations) -> Floats:
+    return middle(observed, observed.relative, "hip")[:, None]
 
 
-def hip_depths(sightings: Observations) -> Floats:
+def hip_depths(observed: Observations) -> Floats:
     """(frames,): how far ahead the hips must be for the relative pose to fall on its rays."""
-    weights = (sightings.ray_weights * sightings.relative_weights)[..., None]
-    offsets, rays = sightings.relative - _hips(sightings), sightings.rays
+    weights = (observed.ray_weights * observed.relative_weights)[..., None]
+    offsets, rays = observed.relative - _hips(observed), observed.rays
     aside = offsets - rays * offsets[..., 2:]
     spread, aside = (v - np.sum(weights * v, 1, keepdims=True) / weights.sum(1, keepdims=True) for v in (rays, aside))
     depths = np.sum(weights * spread * aside, axis=(1, 2)) / (np.sum(weights * spread**2, axis=(1, 2)) + 1e-12)
@@ -146,8 +146,8 @@ def paper_steps(joints: Observations, lengths: Floats) -> Floats:
     for slide in _SLIDES:
         moved = placed + slide * placed[:, :1]
         refined = refined_joints(joints, moved, lengths)
-        misses = np.linalg.norm(refined - joints.rays * refined[..., 2:], axis=2) * joints.ray_weights / _MISS
+        residuals = np.linalg.norm(refined - joints.rays * refined[..., 2:], axis=2) * joints.ray_weights / _RAY_ERROR
         strays = (refined - moved)[..., 2] / _STRAY
-        costs.append(np.minimum(np.square([misses, strays]), 9).sum(axis=(0, 2)))
+        costs.append(np.minimum(np.square([residuals, strays]), 9).sum(axis=(0, 2)))
     best = _SLIDES[gaussian_filter1d(costs, 1.5, axis=1).argmin(axis=0)]
     return refined_joints(joints, placed + best[:, None, None] * placed[:, :1], lengths)

@@ -15,16 +15,16 @@ _PAIRS = (("hip", "shoulder"), ("hip", "knee"), ("knee", "ankle"))
 _STANDING = [(JOINT[f"{side}_{start}"], JOINT[f"{side}_{end}"]) for side in SIDES for start, end in _PAIRS]
 
 
-def sizes(sightings: Observations, person: Person, ground: Ground | None) -> tuple[float, float, str]:
+def sizes(observed: Observations, person: Person, ground: Ground | None) -> tuple[float, float, str]:
     """The person's size and the pose model's, as multiples of the template's, and what the first comes from."""
     usual, lengths, source = usual_skeleton()[0], spans(person.bones), "rig" if person.actor else "bones"
 
     def total(bones: list[tuple[int, int]]) -> float:
         return sum(float(np.linalg.norm(usual[end] - usual[start])) for start, end in bones)
 
-    standing, shown = _lengths_shown(sightings, _STANDING), _lengths_shown(sightings, list(lengths))
+    standing, shown = _lengths_shown(observed, _STANDING), _lengths_shown(observed, list(lengths))
     model = sum(standing.values()) / total(list(standing))
-    if shown and not sightings.from_network:
+    if shown and not observed.from_network:
         return model * sum(lengths[bone] for bone in shown) / sum(shown.values()), model, source
     if lengths:
         return sum(lengths.values()) / total(list(lengths)), model, source
@@ -32,25 +32,25 @@ def sizes(sightings: Observations, person: Person, ground: Ground | None) -> tup
         return float(stature(person.actor.rest)) / STATURE, model, source
     if person.height:
         return person.height / STATURE, model, "height"
-    if ground and (factor := _size_on_ground(sightings, ground, model)):
+    if ground and (factor := _size_on_ground(observed, ground, model)):
         return factor * model, model, "ground"
     return model, model, "guess"
 
 
-def _lengths_shown(sightings: Observations, bones: list[tuple[int, int]]) -> dict[tuple[int, int], float]:
+def _lengths_shown(observed: Observations, bones: list[tuple[int, int]]) -> dict[tuple[int, int], float]:
     """In the pose model's 3D poses, for the bones that have a keypoint at each end."""
-    at = dict(zip(sightings.names, sightings.relative.swapaxes(0, 1), strict=True))
+    at = dict(zip(observed.names, observed.relative.swapaxes(0, 1), strict=True))
     ends = {bone: [at[BODY_JOINTS[joint]] for joint in bone if BODY_JOINTS[joint] in at] for bone in bones}
     return {bone: float(np.median(np.linalg.norm(p[1] - p[0], axis=1))) for bone, p in ends.items() if len(p) == 2}
 
 
-def _size_on_ground(sightings: Observations, ground: Ground, model_size: float) -> float | None:
+def _size_on_ground(observed: Observations, ground: Ground, model_size: float) -> float | None:
     """By how much the pose model's person must grow for their feet to reach the ground; None if no foot shows."""
-    ankles = sightings.columns("left_ankle", "right_ankle")
-    if not ankles or (sightings.ray_weights[:, ankles].max(axis=1) > 0.25).mean() < 0.2:
+    ankles = observed.columns("left_ankle", "right_ankle")
+    if not ankles or (observed.ray_weights[:, ankles].max(axis=1) > 0.25).mean() < 0.2:
         return None
-    lower, feet, standing = ray_method.supporting_foot(sightings, ground, ray_method.ANKLE_HEIGHT)
-    depths = first_places(sightings, 1.0)[np.arange(len(lower)), lower, 2]
+    lower, feet, standing = ray_method.supporting_foot(observed, ground, ray_method.ANKLE_HEIGHT)
+    depths = first_places(observed, 1.0)[np.arange(len(lower)), lower, 2]
     factor = float(np.median((feet[:, 2] / depths)[standing])) if standing.any() else np.inf
     if not STATURES[0] <= factor * model_size * STATURE <= STATURES[1]:
         found = f"would be {factor * model_size * STATURE:.3g} m tall" if standing.any() else "cannot stand"

@@ -1,4 +1,4 @@
-"""Keeping hold of one person from picture to picture, and never taking another for them."""
+"""Following one person from picture to picture, and never taking another for them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from ..views.roi import Roi
 from .reidentification import DIFFERENT, SAME, Appearance, Identity, separation
 
 PRESENT = 0.5
-# The keypoints' mean heat that finds a person, which a drawing on a mug falls short of; and that keeps hold of one.
+# The keypoints' mean heat that finds a person, which a drawing on a mug falls short of; and that keeps track of one.
 PLAIN, FAINT = 0.55, 0.3
 MEMORY = 0.5  # seconds for which a person who was lost may be picked up faintly, and by their place more than colours
 ONE_BODY = 0.15  # regions between two estimates of the same person
@@ -72,7 +72,7 @@ class SubjectTracker:
 
     def _follow(self, subject: Identity, picture: Bytes, time: float) -> Candidate | None:
         # The network is not symmetric, so every other frame is mirrored to favour neither side.
-        found = _look(picture, subject.body, self._count % 2 == 1) if subject.time == self._previous else None
+        found = _detect(picture, subject.body, self._count % 2 == 1) if subject.time == self._previous else None
         if found is None or (distance := subject.distance(found.appearance, allow_shade=True)) > DIFFERENT:
             return None
         if distance > SAME and self._count % RECHECK == 0:
@@ -90,7 +90,7 @@ class SubjectTracker:
                 if separation(subject.body, other.body) > ONE_BODY:
                     self._add_bystander(other, subject.time)
         for bystander in self._bystanders:
-            found = _look(picture, bystander.body) if time - bystander.time <= MEMORY else None
+            found = _detect(picture, bystander.body) if time - bystander.time <= MEMORY else None
             if found and bystander.distance(found.appearance) * CLEARLY <= subject.distance(found.appearance):
                 bystander.move(found.body, time)
                 bystander.learn(found.appearance)
@@ -111,7 +111,7 @@ class SubjectTracker:
             is_clear = all(each.distance(candidate.appearance) > CLEARLY * distance for each in self._bystanders)
             return is_clear and subject.distance(candidate.appearance, allow_shade=True) <= DIFFERENT
         # Missing frames and a jerk of the camera put a person out of reach too, but where nobody stood before.
-        if not is_reached and self._last_picture is not None and _look(self._last_picture, candidate.body):
+        if not is_reached and self._last_picture is not None and _detect(self._last_picture, candidate.body):
             return False
         is_clear = all(distance < CLEARLY * each.distance(candidate.appearance) for each in self._bystanders)
         return is_clear and candidate.heat >= PLAIN and distance <= (SAME if is_reached else CLEARLY * SAME)
@@ -130,11 +130,11 @@ class SubjectTracker:
             people = shared_person_detector().find(picture, within)
             people.sort(key=lambda each: separation(last, each) if last else -each.size)
             for person in people[: MOST_CANDIDATES if last else 2]:
-                if (rough := _look(picture, person)) and (found := _look(picture, rough.body)):
+                if (rough := _detect(picture, person)) and (found := _detect(picture, rough.body)):
                     yield found
 
 
-def _look(picture: Bytes, region: Roi, mirrored: bool = False) -> Candidate | None:
+def _detect(picture: Bytes, region: Roi, mirrored: bool = False) -> Candidate | None:
     found = shared_pose_network().landmarks(picture, region, mirrored)
     if mirrored:
         parts = {name: getattr(found, name)[_MIRRORED] for name in ("points", "visibility", "heat", "relative")}

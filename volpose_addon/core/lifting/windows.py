@@ -14,22 +14,22 @@ WINDOW, OVERLAP = 400, 20  # frames
 EXCERPTS = 8
 
 
-def solve_in_windows(problem: Problem, state: State, trusted: Mask, progress: Callable[[float], None]) -> State:
-    """The body and the ground are measured once, on excerpts from all over the `trusted` frames."""
-    count, first = len(trusted), state.pose
-    if count <= 2 * WINDOW and trusted.all():
+def solve_in_windows(problem: Problem, state: State, camera_known: Mask, progress: Callable[[float], None]) -> State:
+    """The body and the ground are measured once, on excerpts from all over the `camera_known` frames."""
+    count, first = len(camera_known), state.pose
+    if count <= 2 * WINDOW and camera_known.all():
         return solve_take(problem, state)
 
     def solved(state: State, chosen: Indices, measure: bool) -> State:
-        part = replace(problem, sightings=problem.sightings[chosen])
+        part = replace(problem, observed=problem.observed[chosen])
         return solve_take(part, replace(state, pose=_frames_of(first, chosen)), measure)
 
-    excerpts, length = np.flatnonzero(trusted), WINDOW // EXCERPTS
+    excerpts, length = np.flatnonzero(camera_known), WINDOW // EXCERPTS
     if len(excerpts) > WINDOW:
         starts = np.linspace(0, len(excerpts) - length, EXCERPTS).astype(int)
         excerpts = excerpts[starts[:, None] + np.arange(length)].ravel()
     state, parts = solved(state, excerpts, measure=True), []
-    for stretch in np.split(np.arange(count), np.flatnonzero(np.diff(trusted)) + 1):
+    for stretch in np.split(np.arange(count), np.flatnonzero(np.diff(camera_known)) + 1):
         for start in range(0, len(stretch), WINDOW):
             progress(stretch[start] / count)
             chosen = stretch[max(start - OVERLAP, 0) : start + WINDOW + OVERLAP]

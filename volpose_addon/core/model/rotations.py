@@ -42,7 +42,7 @@ def turn(source: tuple[Floats, Floats], target: tuple[Floats, Floats]) -> Floats
 
 def swing(source: Floats, target: Floats) -> Floats:
     """The smallest rotation that takes one direction to another."""
-    # The nudge picks an axis for directions that are parallel or opposite.
+    # The tiny offset picks an axis for directions that are parallel or opposite.
     axis = np.cross(unit(source), unit(target)) + 1e-7 * np.array([0.3, -0.8, 0.5])
     return turn((source, axis), (target, axis))
 

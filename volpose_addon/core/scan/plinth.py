@@ -19,9 +19,9 @@ MACHINED, CAPPED = 0.16, 0.02  # the least shares of the normals that are walls 
 LAYER = 0.008  # metres: the thickness of a slice
 GAP = 0.025  # metres between points of one face
 LEDGE = 1.5  # how many times the points of a slice over it the top holds, at least
-SMALLEST_TOP, SMALLEST_FIGURE = 0.006, 0.1  # of all surface
+SMALLEST_TOP, SMALLEST_PERSON = 0.006, 0.1  # of all surface
 FEET = 0.06  # metres over the top, in which whatever stands on it is still within its outline
-LARGEST_FEET = 0.12  # the share of the figure that lies so low
+LARGEST_FEET = 0.12  # the share of the person that lies so low
 # As shares of the way from the top's middle to its edge:
 OVERHANG, RIM, NARROWEST, ROUGHNESS = 1.15, 0.85, 0.35, 0.07
 FLAT = 0.3  # the share of a top's middle that faces straight up; the rest is beside the feet
@@ -67,7 +67,7 @@ def _ledges(heights: Floats) -> list[float]:
     slices = np.convolve(counts, [1, 1.1, 1], "same")
     peaks = (slices >= np.roll(slices, 1)) & (slices > np.roll(slices, -1))
     peaks &= (slices > LEDGE * np.roll(slices, -3)) & (slices > SMALLEST_TOP * len(heights))
-    peaks &= np.cumsum(counts) < (1 - SMALLEST_FIGURE) * len(heights)
+    peaks &= np.cumsum(counts) < (1 - SMALLEST_PERSON) * len(heights)
     return [float(low + step * (peak + 0.5)) for peak in np.flatnonzero(peaks)[::-1]]
 
 

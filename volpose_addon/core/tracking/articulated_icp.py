@@ -34,7 +34,7 @@ NEAR, APART = 0.015, 0.035  # metres from the skin
 
 @dataclass(frozen=True)
 class FrameFit:
-    """A pose, and how well it holds one frame."""
+    """A pose, and how well it fits one frame."""
 
     pose: Pose
     distance: float  # metres: the mean from the frame's points to the skin
@@ -42,15 +42,15 @@ class FrameFit:
     upper_off_share: float  # the same above the waist, where no skirt or coat tails swing
     stray_share: float  # the share that are far from it
     shares: Floats  # (bones,): the share that lie on each bone's part
-    growth: float  # the logarithm of the scale by which the skin would hold the frame better
+    growth: float  # the logarithm of the scale by which the skin would fit the frame better
 
     @classmethod
-    def of(cls, pose: Pose, cling: IcpTerm, grip: Correspondences, growth: float) -> "FrameFit":
-        parts, distances = PART[cling.skin.bones][grip.partners], grip.distances / cling.size
+    def of(cls, pose: Pose, term: IcpTerm, matches: Correspondences, growth: float) -> "FrameFit":
+        parts, distances = PART[term.skin.bones][matches.partners], matches.distances / term.size
         shares = np.bincount(parts, distances < NEAR, len(PART))[PART] / len(parts)
         off, upper = distances**2 / (distances**2 + NEAR**2), _UPPER[parts]
         offs = float(off.mean()), float(off[upper].sum() / max(upper.sum(), 1))
-        return cls(pose, float(grip.distances.mean()), *offs, float(np.mean(distances > APART)), shares, growth)
+        return cls(pose, float(matches.distances.mean()), *offs, float(np.mean(distances > APART)), shares, growth)
 
     @property
     def misfit(self) -> float:
@@ -58,21 +58,21 @@ class FrameFit:
 
 
 def follow(
-    likeness: SubjectModel, guess: Pose, points: Floats, size: float, pins: Sequence[PointConstraint] = ()
+    model: SubjectModel, guess: Pose, points: Floats, size: float, pins: Sequence[PointConstraint] = ()
 ) -> FrameFit:
     """From a rough guess to a near one. Each round lasts until the body has stopped moving."""
-    return _iterate(likeness, guess, points, size, pins, FOLLOWING, MOST_STEPS)
+    return _iterate(model, guess, points, size, pins, FOLLOWING, MOST_STEPS)
 
 
 def settle(
-    likeness: SubjectModel, guess: Pose, points: Floats, size: float, pins: Sequence[PointConstraint] = ()
+    model: SubjectModel, guess: Pose, points: Floats, size: float, pins: Sequence[PointConstraint] = ()
 ) -> FrameFit:
     """From a near guess to the best one."""
-    return _iterate(likeness, guess, points, size, pins, SETTLING, 3)
+    return _iterate(model, guess, points, size, pins, SETTLING, 3)
 
 
 def _iterate(
-    likeness: SubjectModel,
+    model: SubjectModel,
     pose: Pose,
     points: Floats,
     size: float,
@@ -85,16 +85,16 @@ def _iterate(
     usual[_SPINE], spread[_SPINE] = pose.angles[_SPINE].mean(axis=0), KINK
     steady, firm = STEADINESS**-2, spread**-2
     prior = (steady * pose.angles + firm * usual) / (steady + firm), (steady + firm) ** -0.5
-    pull = likeness.trust * likeness.bearing
+    weights = model.rigidity * model.point_information
     for count, tolerance, error in rounds:
-        cling = IcpTerm(likeness.leading(2 * count), pull, points[:count], tolerance, error, size)
+        term = IcpTerm(model.leading(2 * count), weights, points[:count], tolerance, error, size)
         for _ in range(most_steps):
-            grip = cling.grip(pose)
-            hessian, slope = equations(pose, [cling.held(grip), *pins], FREE, *prior)
-            before, pose = pose, advanced(pose, FREE, -balanced_solve(hessian, slope))
+            matches = term.match(pose)
+            hessian, gradient = equations(pose, [term.linearised(matches), *pins], FREE, *prior)
+            before, pose = pose, advanced(pose, FREE, -balanced_solve(hessian, gradient))
             if np.linalg.norm(pose.joints - before.joints, axis=1).max() < 0.4 * tolerance * size:
                 break
-    return FrameFit.of(pose, cling, grip, scale_change(hessian, slope, FREE))
+    return FrameFit.of(pose, term, matches, scale_change(hessian, gradient, FREE))
 
 
 def extrapolate(before: Pose, last: Pose, ratio: float) -> Pose:

@@ -43,5 +43,5 @@ class TrackerBackend(Protocol):
     def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion: ...
 
     def arrays(self) -> dict[str, Floats]:
-        """What has been learnt, to be handed to a later follower."""
+        """What has been learnt, to be handed to a later backend."""
         ...

@@ -67,16 +67,16 @@ def _clearness(estimate: Estimate) -> float:
     return float(sure - 0.4 * max(folded - 1, 0))
 
 
-def _standing_axis(frames: Frames, estimate: Estimate, studio: NormalisedScan) -> str | None:
+def _standing_axis(frames: Frames, estimate: Estimate, scan: NormalisedScan) -> str | None:
     """The true up axis of someone who was taken to lie on a ground that other frames pass through."""
     placement, at = estimate.placement, dict(zip(estimate.joints.names, estimate.joints.positions, strict=True))
     rise = unit(at["head"] - (at["left_ankle"] + at["right_ankle"]) / 2)
-    if estimate.settings.up != "auto" or studio.floor is not None or np.abs(rise[:2]).max() < UPRIGHT:
+    if estimate.settings.up != "auto" or scan.floor is not None or np.abs(rise[:2]).max() < UPRIGHT:
         return None
     for number in _spread(frames.numbers):
         with suppress(VolPoseError):
             heights = placement.to_metres(drop_nonfinite(frames.read(number)).points[::7])[:, 2]
-            if np.quantile(heights, 0.01) < -SUNK * studio.size:
+            if np.quantile(heights, 0.01) < -SUNK * scan.size:
                 return nearest_axis(rise @ placement.rotation)
     return None
 
@@ -97,7 +97,7 @@ def rig_clearest(
             session = Session(frames.read(number), render, detector)
             tries += 1
             estimate = session.solve(quick)
-            if up := _standing_axis(frames, estimate, session.studio):
+            if up := _standing_axis(frames, estimate, session.scan):
                 estimate = session.solve(replace(quick, up=up))
             estimate = replace(estimate, settings=settings)
         except VolPoseError as error:
@@ -105,7 +105,7 @@ def rig_clearest(
         else:
             worst = _clearness(estimate)
             if worst > least:
-                best, least = (number, estimate, session.studio), worst
+                best, least = (number, estimate, session.scan), worst
         if least > CLEAR or tries >= (TRIES if best else CANDIDATES):
             break
         yield None

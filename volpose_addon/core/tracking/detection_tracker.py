@@ -14,8 +14,8 @@ from ..model.skeleton import DOUBTFUL_ERROR, PAPER_JOINTS, PAPER_SKELETON, with_
 from ..triangulation.corrections import pinned
 from ..triangulation.coverage import headwards
 from ..triangulation.keypoints_to_joints import stick_figure
-from ..triangulation.normalised_scan import SHELL_VOXEL, NormalisedScan
-from ..triangulation.orientation import CONVINCING, find_orientation, sighting_of
+from ..triangulation.normalised_scan import OUTER_VOXEL, NormalisedScan
+from ..triangulation.orientation import CONVINCING, find_orientation, hypothesis_of
 from ..triangulation.pipeline import place_joints
 from ..triangulation.robust_triangulation import Rays, find_consensus
 from ..views.camera_placement import ViewRig, all_cameras
@@ -24,35 +24,35 @@ from .frame_sampler import FrameSampler
 
 LEAP = 0.15  # metres in one frame, past which the frame before cannot say which side is which
 RESIZED = 0.05  # a change in the length of all bones together; the views alone make it vary by 0.02
-STRAIN = 0.05  # metres by which bones of one length may leave a joint away from where it was seen
+SLACK = 0.05  # metres by which bones of one length may leave a joint away from where it was seen
 _SPLIT = len(KEYPOINTS)  # a row holds the keypoints, then the paper's joints
 
 
 class DetectionTracker:
-    def __init__(self, studio: NormalisedScan, samples: FrameSampler, settings: Settings, actor: Motion | None) -> None:
-        self._studio, self._samples, self._settings, self._actor = studio, samples, settings, actor
+    def __init__(self, scan: NormalisedScan, samples: FrameSampler, settings: Settings, actor: Motion | None) -> None:
+        self._scan, self._samples, self._settings, self._actor = scan, samples, settings, actor
 
     def first(self) -> FrameResult:
-        return self._seen(self._studio, self._studio.sightings[0].keypoints)
+        return self._seen(self._scan, self._scan.hypotheses[0].keypoints)
 
     def next(self, number: int, trail: Sequence[tuple[int, Floats]]) -> FrameResult:
-        studio = self._samples.close_up(number, SHELL_VOXEL)
-        last = (trail[-1][1].reshape(-1, 3)[:_SPLIT] - studio.centre) / studio.size
-        found = self._seen(studio, last)
-        moved = np.linalg.norm(found.row.reshape(-1, 3)[:_SPLIT] - studio.to_metres(last), axis=1).mean()
-        if -found.misfit < 0.8 * CONVINCING or moved > LEAP * studio.size:
-            afresh = find_orientation(studio.subject, studio.shell, studio.detector, headwards(last))[0]
-            again = self._seen(studio, afresh.keypoints)
+        scan = self._samples.close_up(number, OUTER_VOXEL)
+        last = (trail[-1][1].reshape(-1, 3)[:_SPLIT] - scan.centre) / scan.size
+        found = self._seen(scan, last)
+        moved = np.linalg.norm(found.row.reshape(-1, 3)[:_SPLIT] - scan.to_metres(last), axis=1).mean()
+        if -found.misfit < 0.8 * CONVINCING or moved > LEAP * scan.size:
+            afresh = find_orientation(scan.subject, scan.outer, scan.detector, headwards(last))[0]
+            again = self._seen(scan, afresh.keypoints)
             found = again if again.misfit < found.misfit + 0.03 else found
         return found
 
-    def _seen(self, studio: NormalisedScan, guess: Floats) -> FrameResult:
-        aim = ViewRig.at(guess, studio.shell.points)
-        cameras = all_cameras(aim, studio.shell.points, studio.shell.seen_from)[: self._settings.views]
-        consensus = find_consensus(Rays.back_project(studio.subject.see(studio.detector, aim, cameras)), guess)
-        placed = place_joints(consensus, studio, self._settings)
-        row = studio.to_metres(np.vstack([placed.keypoints, placed.positions])).ravel()
-        return FrameResult(row, placed.confidence, np.nan, -sighting_of(consensus, studio.shell, aimed=True).merit)
+    def _seen(self, scan: NormalisedScan, guess: Floats) -> FrameResult:
+        view_rig = ViewRig.at(guess, scan.outer.points)
+        cameras = all_cameras(view_rig, scan.outer.points, scan.outer.seen_from)[: self._settings.views]
+        consensus = find_consensus(Rays.back_project(scan.subject.see(scan.detector, view_rig, cameras)), guess)
+        placed = place_joints(consensus, scan, self._settings)
+        row = scan.to_metres(np.vstack([placed.keypoints, placed.positions])).ravel()
+        return FrameResult(row, placed.confidence, np.nan, -hypothesis_of(consensus, scan.outer, aimed=True).score)
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         """Bone lengths are all that there is to learn, and `motion` takes those from the rows."""
@@ -83,7 +83,7 @@ class DetectionTracker:
                 rotations[:, parent] = aimed @ rotations[:, parent]
             joints[:, joint] = joints[:, parent] + rotations[:, parent] @ bone
         tails = self._actor.rest_tails if self._actor else rest + spans
-        confidence = _doubt_other_builds(confidence, points[:, _SPLIT:], joints, self._studio.size)
+        confidence = _doubt_other_builds(confidence, points[:, _SPLIT:], joints, self._scan.size)
         return Motion(PAPER_SKELETON, rest, tails, numbers, fps, joints[:, 0], rotations, confidence)
 
     def arrays(self) -> dict[str, Floats]:
@@ -98,5 +98,5 @@ def _doubt_other_builds(confidence: Floats, seen: Floats, posed: Floats, size: f
     lengths = np.linalg.norm(seen - seen[:, PAPER_SKELETON.parents], axis=2)[:, 1:].sum(axis=1)
     growth = np.abs(np.log(lengths / np.quantile(lengths, 0.5, method="lower")))
     resized = DOUBTFUL_ERROR * np.interp(growth / RESIZED, (0.6, 1, 3), (0, 1, 3))
-    strained = np.maximum(np.linalg.norm(posed - seen, axis=2) / size - STRAIN, 0)
-    return with_more_error(confidence, resized[:, None] + strained)
+    displaced = np.maximum(np.linalg.norm(posed - seen, axis=2) / size - SLACK, 0)
+    return with_more_error(confidence, resized[:, None] + displaced)

@@ -1,4 +1,4 @@
-"""The tracker's term: a frame's points draw the likeness to them. They need no normals, so it is quick."""
+"""The tracker's term: a frame's points draw the subject model to them. They need no normals, so it is quick."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -34,23 +34,28 @@ class Correspondences:
 @dataclass(frozen=True)
 class IcpTerm:
     skin: Skin
-    trust: Floats  # (len(skin),)
+    weights: Floats  # (len(skin),)
     points: Floats  # (n, 3), metres
     tolerance: float  # metres on an adult
     error: float  # metres on an adult: how closely all the points together fix the surface
     size: float  # the performer's height, as a share of an adult's
 
-    def held(self, grip: Correspondences) -> Term:
-        """The term for the pose that `grip` was taken in."""
+    def linearised(self, matches: Correspondences) -> Term:
+        """The term for the pose that `matches` was taken in."""
         tolerance = self.tolerance * self.size
-        trust = self.trust[grip.partners] / (1 + (grip.distances / tolerance) ** 2) ** 1.5
-        scales = np.sqrt(trust / len(self.points)) / (self.error * self.size)
+        weights = self.weights[matches.partners] / (1 + (matches.distances / tolerance) ** 2) ** 1.5
+        scales = np.sqrt(weights / len(self.points)) / (self.error * self.size)
         rows = Residuals(
-            self.skin, grip.blend, grip.posed, grip.partners, grip.directions * scales[:, None], grip.distances * scales
+            self.skin,
+            matches.blend,
+            matches.posed,
+            matches.partners,
+            matches.directions * scales[:, None],
+            matches.distances * scales,
         )
         return lambda pose: rows
 
-    def grip(self, pose: Pose) -> Correspondences:
+    def match(self, pose: Pose) -> Correspondences:
         blend = pose.blend(self.skin)
         posed = transform(blend, pose.shaped(self.skin))
         partners = np.asarray(

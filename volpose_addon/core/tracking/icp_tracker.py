@@ -1,4 +1,4 @@
-"""The fit method over a take: the performer's likeness follows the frames."""
+"""The fit method over a take: the subject model follows the frames."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,9 +19,9 @@ from ..triangulation.normalised_scan import ROUGH_VOXEL, NormalisedScan
 from .articulated_icp import FREE, FrameFit, extrapolate, follow, settle
 from .backend import FrameResult
 from .frame_sampler import FrameSampler
-from .model_refinement import calibrate, keyframes
+from .model_refinement import keyframes, refine_model
 from .reinitialisation import fresh_poses
-from .subject_model import SubjectModel, bind, rig_of
+from .subject_model import SubjectModel, bind, bind_pose_of
 
 LOST_STRAYS = 0.008  # the share of a frame's points that a lost hand leaves far from the skin
 LOST_MISFIT = 0.12  # a rise in the share of points that are off the skin
@@ -42,19 +42,19 @@ class IcpTracker:
         self,
         number: int,
         estimate: Estimate,
-        studio: NormalisedScan,
+        scan: NormalisedScan,
         samples: FrameSampler,
         actor: Motion | None,
         learnt: Mapping[str, Floats] | None,
     ) -> None:
         assert estimate.body is not None
-        self._number, self._body, self._samples, self._size = number, estimate.body, samples, studio.size
-        self._confidence, self._one_sided = estimate.joints.confidence, studio.shell.seen_from is not None
+        self._number, self._body, self._samples, self._size = number, estimate.body, samples, scan.size
+        self._confidence, self._one_sided = estimate.joints.confidence, scan.outer.seen_from is not None
         self._symmetric = None if actor else estimate.settings.symmetric
         skeleton = actor or Motion.still(estimate.joints)
-        self._bound = _on_skeleton(estimate, skeleton, studio) if actor else estimate.body
-        self._likeness = SubjectModel.from_arrays(learnt) if learnt else bind(studio, self._body, skeleton, self._bound)
-        bound = self._likeness.posed_like(self._bound)
+        self._bound = _on_skeleton(estimate, skeleton, scan) if actor else estimate.body
+        self._model = SubjectModel.from_arrays(learnt) if learnt else bind(scan, self._body, skeleton, self._bound)
+        bound = self._model.posed_like(self._bound)
         self._clear = replace(self._followed(bound, number), pose=bound)
         self._usual = self._clear
 
@@ -71,42 +71,42 @@ class IcpTracker:
             best = min(best, self._followed(last, number), key=_misfit)
         if self._lost(best):
             for pose in fresh_poses(self._samples.close_up(number, ROUGH_VOXEL), self._body, best.pose):
-                best = min(best, self._followed(self._likeness.posed_like(pose), number), key=_misfit)
+                best = min(best, self._followed(self._model.posed_like(pose), number), key=_misfit)
                 if not self._lost(best):
                     break
         # What no pose explains is cloth or a prop, and is not searched for again until it grows.
         if self._lost(best) or best.stray_share < self._usual.stray_share:
-            self._usual = max(best, self._clear, key=lambda held: held.stray_share)
+            self._usual = max(best, self._clear, key=lambda fit: fit.stray_share)
         return replace(self._found(best), afresh=self._apart(best.pose, followed.pose) > ELSEWHERE)
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         poses = [self._pose(row) for row in rows]
         chosen = keyframes(np.array([pose.angles for pose in poses]), list(numbers).index(self._number))
         samples = [self._samples.points(int(numbers[index])) for index in chosen]
-        self._likeness = calibrate(self._likeness, [poses[i] for i in chosen], samples, self._size, self._symmetric)
+        self._model = refine_model(self._model, [poses[i] for i in chosen], samples, self._size, self._symmetric)
 
     def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
         # Frames are read in this thread, since reading may use Blender.
         work = [(self._pose(row), self._samples.points(number)) for number, row in zip(numbers, rows, strict=True)]
-        return parallel_map(lambda each: self._found(settle(self._likeness, *each, self._size)), work)
+        return parallel_map(lambda each: self._found(settle(self._model, *each, self._size)), work)
 
     def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> tuple[FrameResult, Floats]:
-        joints = self._likeness.rig.joints[[JOINT[name] for name in pins]]
-        pulls = [PointConstraint(joints, np.array(list(pins.values())), np.full(len(pins), PIN_ERROR))]
+        joints = self._model.bind_pose.joints[[JOINT[name] for name in pins]]
+        constraints = [PointConstraint(joints, np.array(list(pins.values())), np.full(len(pins), PIN_ERROR))]
         points, pose = self._samples.points(number), self._pose(row)
         for _ in range(4):
-            pose = step(pose, pulls, replace(FREE, bones=range(1, len(ALL_JOINTS))), pose.angles)
-        pose = follow(self._likeness, pose, points, self._size, pulls).pose
-        exact = settle(self._likeness, pose, points, self._size, pulls).pose
+            pose = step(pose, constraints, replace(FREE, bones=range(1, len(ALL_JOINTS))), pose.angles)
+        pose = follow(self._model, pose, points, self._size, constraints).pose
+        exact = settle(self._model, pose, points, self._size, constraints).pose
         return self.again([number], _row(self._followed(exact, number).pose)[None])[0], _row(exact)
 
     def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion:
         rotations = np.array([self._pose(row).rotations for row in rows])
-        rest, tails = self._likeness.rest.astype(float), self._likeness.rest_tails.astype(float)
+        rest, tails = self._model.rest.astype(float), self._model.rest_tails.astype(float)
         return Motion(HUMAN, rest, tails, numbers, fps, rows[:, :3], rotations, confidence)
 
     def arrays(self) -> dict[str, Floats]:
-        return self._likeness.arrays()
+        return self._model.arrays()
 
     def _pose(self, row: Floats) -> Pose:
         return Pose(
@@ -115,16 +115,16 @@ class IcpTracker:
             row[12:].reshape(-1, 3),
             1.0,
             np.zeros(0),
-            self._likeness.rig,
+            self._model.bind_pose,
         )
 
     def _followed(self, guess: Pose, number: int) -> FrameFit:
-        return follow(self._likeness, guess, self._samples.points(number), self._size)
+        return follow(self._model, guess, self._samples.points(number), self._size)
 
-    def _lost(self, held: FrameFit) -> bool:
+    def _lost(self, fit: FrameFit) -> bool:
         # What a rescaled frame left unexplained excuses nothing in one of true size.
-        usual = self._clear if abs(self._usual.growth) > 2 * RESIZED > abs(held.growth) else self._usual
-        return held.stray_share > usual.stray_share + LOST_STRAYS or held.off_share > usual.off_share + LOST_MISFIT
+        usual = self._clear if abs(self._usual.growth) > 2 * RESIZED > abs(fit.growth) else self._usual
+        return fit.stray_share > usual.stray_share + LOST_STRAYS or fit.off_share > usual.off_share + LOST_MISFIT
 
     def _apart(self, one: Pose, other: Pose) -> float:
         return float(np.linalg.norm(one.joints - other.joints, axis=1)[_BODY].max() / self._size)
@@ -134,43 +134,45 @@ class IcpTracker:
         cosine = (np.trace(pose.heading @ self._bound.heading.T) - 1) / 2
         return float(np.interp(cosine, TURNED, (GUESSED, 1))) if self._one_sided else 1.0
 
-    def _found(self, held: FrameFit) -> FrameResult:
-        confidence = with_more_error(self._confidence, _expected_error(held, self._clear, self._leeway(held.pose)))
-        return FrameResult(_row(held.pose), confidence, held.distance, held.misfit)
+    def _found(self, fit: FrameFit) -> FrameResult:
+        confidence = with_more_error(self._confidence, _expected_error(fit, self._clear, self._leeway(fit.pose)))
+        return FrameResult(_row(fit.pose), confidence, fit.distance, fit.misfit)
 
 
-def _expected_error(held: FrameFit, clear: FrameFit, leeway: float) -> Floats:
+def _expected_error(fit: FrameFit, clear: FrameFit, leeway: float) -> Floats:
     """(joints,): the metres that a frame adds to the bind frame's errors."""
-    kept = (held.shares + 0.001) / (clear.shares + 0.001)
+    kept = (fit.shares + 0.001) / (clear.shares + 0.001)
     # A bone that has let go of its points is doubted, and far more so while points lie about unclaimed.
     let_go = np.maximum(1 - 2 * kept, 0)
-    unclaimed = np.clip((held.stray_share - clear.stray_share) / (2 * LOST_STRAYS), 0, 1)
+    unclaimed = np.clip((fit.stray_share - clear.stray_share) / (2 * LOST_STRAYS), 0, 1)
     # The less of the body a frame shows, the larger the share of its points that each part on show holds.
-    crowding = max(float(held.shares[_BODY] @ kept[_BODY] / (held.shares[_BODY].sum() + 1e-9)), 1)
+    crowding = max(float(fit.shares[_BODY] @ kept[_BODY] / (fit.shares[_BODY].sum() + 1e-9)), 1)
     unseen = np.interp(kept / crowding, UNSEEN, (2 * DOUBTFUL_ERROR, 0))
     own = let_go * (0.03 + 0.15 * unclaimed) + unseen
-    strange = max(
-        (held.upper_off_share - clear.upper_off_share) / STRANGER, (held.off_share - clear.off_share) / ADRIFT
-    )
+    strange = max((fit.upper_off_share - clear.upper_off_share) / STRANGER, (fit.off_share - clear.off_share) / ADRIFT)
     # Each is 1 where the whole frame is doubtful: too little of a body, another size, or another person's surface.
-    signs = (crowding - 1) / (FRAGMENT - 1), abs(held.growth) / RESIZED / leeway, strange / leeway
+    signs = (crowding - 1) / (FRAGMENT - 1), abs(fit.growth) / RESIZED / leeway, strange / leeway
     whole = DOUBTFUL_ERROR * np.interp(max(signs), (0.6, 1, 3), (0, 1, 3))
     return np.maximum(own, own[np.maximum(PARENTS, 0)]) + whole
 
 
-def _misfit(held: FrameFit) -> float:
-    return held.misfit
+def _misfit(fit: FrameFit) -> float:
+    return fit.misfit
 
 
 def _row(pose: Pose) -> Floats:
     return np.concatenate([pose.place, pose.heading.ravel(), pose.angles.ravel()])
 
 
-def _on_skeleton(estimate: Estimate, skeleton: Motion, studio: NormalisedScan) -> Pose:
+def _on_skeleton(estimate: Estimate, skeleton: Motion, scan: NormalisedScan) -> Pose:
     """The pose of another skeleton that comes nearest to the fitted joints."""
     assert estimate.body is not None
-    pose = replace(estimate.body, scale=1.0, shape=np.zeros(0), rig=rig_of(skeleton.rest, skeleton.rest_tails))
-    pulls = PointConstraint(pose.rig.joints, estimate.joints.positions, np.full(len(ALL_JOINTS), 0.005 * studio.size))
+    pose = replace(
+        estimate.body, scale=1.0, shape=np.zeros(0), bind_pose=bind_pose_of(skeleton.rest, skeleton.rest_tails)
+    )
+    constraints = PointConstraint(
+        pose.bind_pose.joints, estimate.joints.positions, np.full(len(ALL_JOINTS), 0.005 * scan.size)
+    )
     for _ in range(5):
-        pose = step(pose, [pulls], FREE, estimate.body.angles, np.full_like(pose.angles, np.radians(4)))
+        pose = step(pose, [constraints], FREE, estimate.body.angles, np.full_like(pose.angles, np.radians(4)))
     return pose

@@ -17,7 +17,7 @@ KEYFRAMES, ROUNDS = 10, 4
 KEYFRAME_POINTS = 4000
 TOLERANCE, SURFACE_ERROR = 0.015, 0.00013  # metres
 EVIDENCE = 3  # frames' worth, however many keyframes there are: their errors are not independent
-RIGID = 0.005  # metres of scatter about a point, at which it is trusted half as much
+RIGID = 0.005  # metres of scatter about a point, at which it has half the weight
 
 
 def keyframes(angles: Floats, bind: int) -> list[int]:
@@ -30,51 +30,51 @@ def keyframes(angles: Floats, bind: int) -> list[int]:
     return chosen
 
 
-def calibrate(
-    likeness: SubjectModel, poses: Sequence[Pose], samples: Sequence[Floats], size: float, symmetric: bool | None
+def refine_model(
+    model: SubjectModel, poses: Sequence[Pose], samples: Sequence[Floats], size: float, symmetric: bool | None
 ) -> SubjectModel:
-    """The likeness that suits all the keyframes, the bind frame first. With `symmetric` None, its joints stay."""
-    rig, skin = with_loose_joints(likeness, poses[0], size, bool(symmetric))
+    """The subject model that suits all the keyframes, the bind frame first. With `symmetric` None, its joints stay."""
+    bind_pose, skin = with_loose_joints(model, poses[0], size, bool(symmetric))
     count = skin.modes.shape[2]
     free = FreeParameters(BODY, () if symmetric is None else range(count))
-    poses = [replace(pose, rig=rig, shape=np.zeros(count)) for pose in poses]
-    trust = likeness.trust
+    poses = [replace(pose, bind_pose=bind_pose, shape=np.zeros(count)) for pose in poses]
+    rigidity = model.rigidity
     for _ in range(ROUNDS):
-        clings = [
-            IcpTerm(skin, trust * likeness.bearing, points[:KEYFRAME_POINTS], TOLERANCE, SURFACE_ERROR, size)
+        terms = [
+            IcpTerm(skin, rigidity * model.point_information, points[:KEYFRAME_POINTS], TOLERANCE, SURFACE_ERROR, size)
             for points in samples
         ]
-        frames = parallel_map(lambda each: _schur_complement(*each, free), zip(clings, poses, strict=True))
-        grips, eliminated, reduced = zip(*frames, strict=True)
+        frames = parallel_map(lambda each: _schur_complement(*each, free), zip(terms, poses, strict=True))
+        matches, eliminated, reduced = zip(*frames, strict=True)
         shape, evidence = poses[0].shape[list(free.modes)], EVIDENCE * np.mean(reduced, axis=0)
-        shared, slopes = np.eye(len(shape)) + evidence[:, 1:], shape + evidence[:, 0]
-        change = -np.linalg.solve(shared, slopes)
+        shared, gradient = np.eye(len(shape)) + evidence[:, 1:], shape + evidence[:, 0]
+        change = -np.linalg.solve(shared, gradient)
         poses = [
             replace(advanced(pose, free, np.append(-solved @ np.append(1, change), change)), shape=_plus(pose, change))
             for pose, solved in zip(poses, eliminated, strict=True)
         ]
-        partners, heights = np.concatenate([g.partners for g in grips]), np.concatenate([g.heights for g in grips])
+        partners, heights = np.concatenate([g.partners for g in matches]), np.concatenate([g.heights for g in matches])
         near = 1 / (1 + (heights / (TOLERANCE * size)) ** 2) ** 2
-        counts = np.bincount(partners, near, len(trust))
-        lifts = np.bincount(partners, near * heights, len(trust)) / (counts + 2 * likeness.trust)
-        scatter = np.bincount(partners, np.minimum((heights - lifts[partners]) ** 2, 0.02**2), len(trust))
-        variance = (scatter + 2 * RIGID**2 / likeness.trust) / (np.bincount(partners, None, len(trust)) + 2)
-        trust = (1 / (1 + variance / RIGID**2) * 1.5).clip(0, 1).astype(np.float32)
+        counts = np.bincount(partners, near, len(rigidity))
+        lifts = np.bincount(partners, near * heights, len(rigidity)) / (counts + 2 * model.rigidity)
+        scatter = np.bincount(partners, np.minimum((heights - lifts[partners]) ** 2, 0.02**2), len(rigidity))
+        variance = (scatter + 2 * RIGID**2 / model.rigidity) / (np.bincount(partners, None, len(rigidity)) + 2)
+        rigidity = (1 / (1 + variance / RIGID**2) * 1.5).clip(0, 1).astype(np.float32)
         skin = replace(skin, points=skin.points + (lifts[:, None] * skin.normals).astype(np.float32))
-    rest, tails, points = (poses[0].shaped(part) for part in (rig.joints, rig.tails, skin))
-    return replace(likeness, rest=rest, rest_tails=tails, points=points, trust=trust)
+    rest, tails, points = (poses[0].shaped(part) for part in (bind_pose.joints, bind_pose.tails, skin))
+    return replace(model, rest=rest, rest_tails=tails, points=points, rigidity=rigidity)
 
 
-def _schur_complement(cling: IcpTerm, pose: Pose, free: FreeParameters) -> tuple[Correspondences, Floats, Floats]:
+def _schur_complement(term: IcpTerm, pose: Pose, free: FreeParameters) -> tuple[Correspondences, Floats, Floats]:
     """One frame's equations with its own angles eliminated, which leaves those of the shared centres alone.
 
-    Gives the grip, how the frame's own unknowns follow the shared, and the slope beside the reduced matrix.
+    Gives the matches, how the frame's own unknowns follow the shared, and the gradient beside the reduced matrix.
     """
-    grip, own = cling.grip(pose), 3 * len(BODY) + 4
-    hessian, slope = equations(pose, [cling.held(grip)], free)
-    table = np.column_stack([slope, hessian[:, own:]])
+    matches, own = term.match(pose), 3 * len(BODY) + 4
+    hessian, gradient = equations(pose, [term.linearised(matches)], free)
+    table = np.column_stack([gradient, hessian[:, own:]])
     solved = balanced_solve(hessian[:own, :own], table[:own])
-    return grip, solved, table[own:] - hessian[own:, :own] @ solved
+    return matches, solved, table[own:] - hessian[own:, :own] @ solved
 
 
 def _plus(pose: Pose, change: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Finding the performer afresh in a frame where tracking has lost hold."""
+"""Finding the performer afresh in a frame where tracking is lost."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,23 +11,23 @@ from ..triangulation.normalised_scan import NormalisedScan
 from ..triangulation.orientation import find_orientation
 
 
-def fresh_poses(studio: NormalisedScan, body: Pose, last: Pose) -> Iterator[Pose]:
+def fresh_poses(scan: NormalisedScan, body: Pose, last: Pose) -> Iterator[Pose]:
     """Candidates for one frame, cheapest first. `body` is the fitted template and `last` the last sure pose.
 
     All are in metres.
     """
     start = replace(body, place=last.place, heading=last.heading, angles=last.angles)
-    start = start.scaled(1 / studio.size, -studio.centre / studio.size)
+    start = start.scaled(1 / scan.size, -scan.centre / scan.size)
     loose = Landmarks3D.of(start)
-    search = MultiStart(studio.shell, replace(loose, errors=10 * loose.errors))
+    search = MultiStart(scan.outer, replace(loose, errors=10 * loose.errors))
     search.attempt(search.seen, start)
-    yield search.best.pose.scaled(studio.size, studio.centre)
+    yield search.best.pose.scaled(scan.size, scan.centre)
     try:
         upwards = start.rotations[2][:, 2]
-        sighting = find_orientation(studio.subject, studio.shell, studio.detector, upwards)[0]
+        hypothesis = find_orientation(scan.subject, scan.outer, scan.detector, upwards)[0]
     except VolPoseError:
         search.free_limbs()
     else:
-        search = MultiStart(studio.shell, Landmarks3D.sighted(sighting.keypoints))
+        search = MultiStart(scan.outer, Landmarks3D.from_keypoints(hypothesis.keypoints))
         search.explore(list)
-    yield search.best.pose.scaled(studio.size, studio.centre)
+    yield search.best.pose.scaled(scan.size, scan.centre)

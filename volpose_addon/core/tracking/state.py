@@ -29,11 +29,9 @@ class TrackerState:
     @classmethod
     def opened(cls, count: int, bind: int, first: FrameResult) -> "TrackerState":
         rows, confidence = np.zeros((count, len(first.row))), np.zeros((count, len(first.confidence)))
-        ledger = cls(
-            np.full(count, WAITING), rows, confidence, np.full(count, np.nan), np.zeros(count), bind, {}, False
-        )
-        ledger.enter(bind, first, ROUGH)
-        return ledger
+        state = cls(np.full(count, WAITING), rows, confidence, np.full(count, np.nan), np.zeros(count), bind, {}, False)
+        state.enter(bind, first, ROUGH)
+        return state
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "TrackerState":

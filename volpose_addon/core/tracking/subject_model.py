@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from ..body_fit.fit_metrics import PART
 from ..body_model.joint_limits import ANCESTORS, HIERARCHY, PARENTS
 from ..body_model.pose import Pose
-from ..body_model.template import JOINT, Rig, Skin, template
+from ..body_model.template import JOINT, BindPose, Skin, template
 from ..model.arrays import Floats
 from ..model.kinematics import forward_kinematics
 from ..model.motion import Motion
@@ -20,14 +20,17 @@ from ..triangulation.normalised_scan import NormalisedScan
 
 HAND_POINTS = 250
 GAP = 0.025  # metres: template skin this far from any scanned point fills a hole in the scan
-FILLED_TRUST = 0.2
-FAR_CLOTH = 0.06  # metres off the body, at which a point is trusted half as much
+FILLED_RIGIDITY = 0.2
+FAR_CLOTH = 0.06  # metres off the body, at which a point has half the weight
 # Metres by which motion may show a joint's centre to be elsewhere than its shape suggested.
 CENTRE_SPREAD = {"shoulder": 0.024, "elbow": 0.016, "wrist": 0.008, "hip": 0.02, "knee": 0.024, "ankle": 0.016}
 CENTRE_SPREAD |= {"clavicle": 0.03, "spine": 0.01, "chest": 0.01, "upper_chest": 0.01, "neck": 0.012, "head": 0.012}
+_STORED_AS = {"rigidity": "trust"}  # in checkpoints and .blend files
 _BONES = len(ALL_JOINTS)
 _CLAVICLES = [JOINT["left_clavicle"], JOINT["right_clavicle"]]
-_BEARING = np.array([{"shoulder": 9, "elbow": 9, "hip": 3, "knee": 3}.get(kind_of(n), 1.5) for n in ALL_JOINTS], "f4")
+_INFORMATION = np.array(
+    [{"shoulder": 9, "elbow": 9, "hip": 3, "knee": 3}.get(kind_of(n), 1.5) for n in ALL_JOINTS], "f4"
+)
 _IN_HAND = ANCESTORS[:, [JOINT["left_wrist"], JOINT["right_wrist"]]].any(axis=1)
 
 
@@ -40,14 +43,14 @@ class SubjectModel:
     points: Floats  # (n, 3), in no order
     normals: Floats  # (n, 3)
     weights: Floats  # (n, bones)
-    trust: Floats  # (n,), from 0 to 1: how rigidly each point follows its bones
+    rigidity: Floats  # (n,), from 0 to 1: how rigidly each point follows its bones
 
     @cached_property
     def skin(self) -> Skin:
         return Skin(self.points, self.normals, self.weights, np.zeros((len(self.points), 3, 0), np.float32))
 
     @cached_property
-    def bearing(self) -> Floats:
+    def point_information(self) -> Floats:
         """(n,): how much each point says about where its bones are, whatever the take.
 
         Skin that several bones share says least, since its weights are a guess. A slender bone has few points,
@@ -56,7 +59,7 @@ class SubjectModel:
         parts = self.weights @ np.eye(_BONES, dtype=np.float32)[PART]
         shared = parts.max(axis=1) ** 2 + 0.05
         shrugged = 1 - 0.7 * np.minimum(4 * self.weights[:, _CLAVICLES].sum(axis=1), 1)
-        return shared * shrugged * (self.weights @ _BEARING)
+        return shared * shrugged * (self.weights @ _INFORMATION)
 
     @cached_property
     def leading(self) -> Callable[[int], Skin]:
@@ -64,23 +67,23 @@ class SubjectModel:
         return cache(lambda count: self.skin[:count])
 
     @cached_property
-    def rig(self) -> Rig:
-        return rig_of(self.rest, self.rest_tails)
+    def bind_pose(self) -> BindPose:
+        return bind_pose_of(self.rest, self.rest_tails)
 
     def posed_like(self, pose: Pose) -> Pose:
-        return Pose(pose.place, pose.heading, pose.angles, 1.0, np.zeros(0), self.rig)
+        return Pose(pose.place, pose.heading, pose.angles, 1.0, np.zeros(0), self.bind_pose)
 
     def arrays(self) -> dict[str, Floats]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {_STORED_AS.get(name, name): getattr(self, name) for name in self.__dataclass_fields__}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Floats]) -> "SubjectModel":
-        return cls(**{name: arrays[name] for name in cls.__dataclass_fields__})
+        return cls(**{name: arrays[_STORED_AS.get(name, name)] for name in cls.__dataclass_fields__})
 
 
-def rig_of(rest: Floats, tails: Floats) -> Rig:
+def bind_pose_of(rest: Floats, tails: Floats) -> BindPose:
     """A skeleton that is bound in its T-pose."""
-    return Rig(_on_bones(rest), _on_bones(tails), np.tile(np.eye(3), (_BONES, 1, 1)))
+    return BindPose(_on_bones(rest), _on_bones(tails), np.tile(np.eye(3), (_BONES, 1, 1)))
 
 
 def _on_bones(points: Floats, modes: Floats | None = None) -> Skin:
@@ -88,13 +91,13 @@ def _on_bones(points: Floats, modes: Floats | None = None) -> Skin:
     return Skin(*(a.astype(np.float32) for a in (points, np.zeros_like(points), np.eye(_BONES), modes)))
 
 
-def bind(studio: NormalisedScan, body: Pose, skeleton: Motion, pose: Pose) -> SubjectModel:
+def bind(scan: NormalisedScan, body: Pose, skeleton: Motion, pose: Pose) -> SubjectModel:
     """The scan with the weights of the fitted `body`, taken from `pose` to the T-pose of `skeleton`."""
     skin = template().body + template().hands["left"][:HAND_POINTS] + template().hands["right"][:HAND_POINTS]
     blend = body.blend(skin)
     places, facing = body.skinned(skin), unit(np.einsum("nij,nj->ni", blend[..., :3], skin.normals))
-    points, normals = studio.to_metres(studio.shell.points), studio.shell.normals
-    turn = 0.03 * studio.size
+    points, normals = scan.to_metres(scan.outer.points), scan.outer.normals
+    turn = 0.03 * scan.size
     keys = np.hstack([places, turn * facing]), np.hstack([points, turn * normals])
     distances, nearest = KDTree(keys[0]).query(keys[1], 4)
     shares = (distances[:, :1] / (distances + 1e-9)) ** 4
@@ -103,14 +106,14 @@ def bind(studio: NormalisedScan, body: Pose, skeleton: Motion, pose: Pose) -> Su
     kept = weights[:, _IN_HAND].sum(axis=1) < 0.7
     points, normals, weights, distances = points[kept], normals[kept], weights[kept], distances[kept]
     hands = skin.weights[:, _IN_HAND].sum(axis=1) >= 0.7
-    holes = hands | (KDTree(keys[1][kept]).query(keys[0])[0] > GAP * studio.size)
-    trust = np.append(
-        1 / (1 + (distances[:, 0] / (FAR_CLOTH * studio.size)) ** 4), np.where(hands, 1, FILLED_TRUST)[holes]
+    holes = hands | (KDTree(keys[1][kept]).query(keys[0])[0] > GAP * scan.size)
+    rigidity = np.append(
+        1 / (1 + (distances[:, 0] / (FAR_CLOTH * scan.size)) ** 4), np.where(hands, 1, FILLED_RIGIDITY)[holes]
     )
-    order = np.random.default_rng(0).permutation(len(trust))
+    order = np.random.default_rng(0).permutation(len(rigidity))
     scanned, filled = (points, normals, weights), (places, facing, skin.weights)
     arrays = (np.concatenate([a, b[holes]])[order].astype(np.float32) for a, b in zip(scanned, filled, strict=True))
-    posed = SubjectModel(skeleton.rest, skeleton.rest_tails, *arrays, trust[order].astype(np.float32))  # type: ignore[call-arg]
+    posed = SubjectModel(skeleton.rest, skeleton.rest_tails, *arrays, rigidity[order].astype(np.float32))  # type: ignore[call-arg]
     blend = posed.posed_like(pose).blend(posed.skin)
     undo = _inverses(blend)
     rest_points = np.einsum("nij,nj->ni", undo, posed.points - blend[..., 3])
@@ -124,7 +127,7 @@ def _inverses(blend: Floats) -> Floats:
     return np.linalg.solve(square, linear.swapaxes(1, 2)) * np.float32(1.001)
 
 
-def with_loose_joints(likeness: SubjectModel, bound: Pose, size: float, symmetric: bool) -> tuple[Rig, Skin]:
+def with_loose_joints(model: SubjectModel, bound: Pose, size: float, symmetric: bool) -> tuple[BindPose, Skin]:
     """A rig whose modes move its joints' centres, and a skin that stays where it is in the `bound` pose."""
     modes = []
     for name in BODY_JOINTS:
@@ -136,10 +139,10 @@ def with_loose_joints(likeness: SubjectModel, bound: Pose, size: float, symmetri
                 mode[JOINT[name]] = axis
                 modes.append(mode * CENTRE_SPREAD[kind_of(name)] * size)
     moves = np.stack(modes, axis=-1)
-    ends = np.linalg.norm(likeness.rest_tails[:, None] - likeness.rest, axis=2) < 1e-4
+    ends = np.linalg.norm(model.rest_tails[:, None] - model.rest, axis=2) < 1e-4
     ends[np.arange(_BONES)[:, None] != PARENTS] = False
     shifts = (forward_kinematics(HIERARCHY, bound.rotations, moves) - bound.rotations @ moves).reshape(_BONES, -1)
-    drift = (likeness.weights @ shifts.astype(np.float32)).reshape(len(likeness.points), 3, -1)
-    skin = replace(likeness.skin, modes=-_inverses(bound.blend(likeness.skin)) @ drift)
-    joints, tails = _on_bones(likeness.rest, moves), _on_bones(likeness.rest_tails, np.tensordot(ends, moves, 1))
-    return replace(likeness.rig, joints=joints, tails=tails), skin
+    drift = (model.weights @ shifts.astype(np.float32)).reshape(len(model.points), 3, -1)
+    skin = replace(model.skin, modes=-_inverses(bound.blend(model.skin)) @ drift)
+    joints, tails = _on_bones(model.rest, moves), _on_bones(model.rest_tails, np.tensordot(ends, moves, 1))
+    return replace(model.bind_pose, joints=joints, tails=tails), skin

@@ -6,7 +6,7 @@ from ..model.arrays import Floats
 from ..model.errors import VolPoseError
 from ..model.skeleton import PAPER_JOINTS, PAPER_SKELETON, Joints, confidence_from_error, opposite
 from ..scan.outer_surface import OuterSurface
-from .keypoints_to_joints import MARKS
+from .keypoints_to_joints import JOINT_REGRESSOR
 from .robust_triangulation import Consensus, agreement
 
 # Metres of error to expect where the views agree well. Joints deep in the trunk show least.
@@ -19,20 +19,20 @@ _OPPOSITE = [PAPER_JOINTS.index(opposite(name)) for name in PAPER_JOINTS]
 
 
 def joint_confidence(
-    consensus: Consensus, crossed: Floats, refined: Floats, shell: OuterSurface, coverage: float
+    consensus: Consensus, crossed: Floats, refined: Floats, outer: OuterSurface, coverage: float
 ) -> Floats:
-    """(15,), from the rays' agreement, the surface, and the likeness of the two sides."""
-    bundle = consensus.bundle
-    votes = bundle.weights * agreement(bundle.misses(consensus.points))
+    """(15,), from the rays' agreement, the surface, and the symmetry of the two sides."""
+    rays = consensus.rays
+    votes = rays.weights * agreement(rays.distances(consensus.points))
     # Depth is only as sure as the votes that look across the direction which the others share.
-    across = np.eye(3) - bundle.directions[:, :, None] * bundle.directions[:, None]
+    across = np.eye(3) - rays.directions[:, :, None] * rays.directions[:, None]
     weakest = np.linalg.eigvalsh(np.tensordot(votes, across, (0, 0)))[:, 0]
     usual = np.array([USUAL_ERROR.get(name.split("_")[-1], OTHER_ERROR) for name in PAPER_JOINTS])
     lengths = np.linalg.norm(refined - refined[_PARENTS], axis=1)
     errors = (
-        usual * np.maximum(GOOD_SUPPORT / (MARKS @ consensus.support + 0.01), 1),
-        0.018 / np.sqrt(MARKS @ weakest + 0.08),
-        1.5 * np.maximum(-shell.depth_of(crossed), 0),
+        usual * np.maximum(GOOD_SUPPORT / (JOINT_REGRESSOR @ consensus.support + 0.01), 1),
+        0.018 / np.sqrt(JOINT_REGRESSOR @ weakest + 0.08),
+        1.5 * np.maximum(-outer.depth_of(crossed), 0),
         0.3 * np.abs(lengths - lengths[_OPPOSITE]),
         np.full(len(usual), 0.2 * max(0.85 - coverage, 0)),
     )

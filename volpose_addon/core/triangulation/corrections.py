@@ -26,7 +26,7 @@ def swaps_for(corrections: Corrections) -> Mask:
 def corrected(consensus: Consensus, corrections: Corrections) -> Consensus:
     swaps = swaps_for(corrections)
     points = np.where(swaps[:, None], consensus.points[OPPOSITE], consensus.points)
-    return Consensus(consensus.bundle.swapped(swaps[None]), points)
+    return Consensus(consensus.rays.swapped(swaps[None]), points)
 
 
 def facing(keypoints: Floats, flipped: bool) -> Floats:

@@ -28,12 +28,12 @@ def distances_to_sticks(points: Floats, starts: Floats, ends: Floats) -> Floats:
     return np.linalg.norm(offsets - along[..., None] * spans, axis=-1)
 
 
-def coverage(keypoints: Floats, shell: OuterSurface) -> float:
+def coverage(keypoints: Floats, outer: OuterSurface) -> float:
     """The share of the surface that lies within reach of a stick, less that of sticks in the open air."""
     starts, ends = keypoints[_STARTS], keypoints[_ENDS]
-    reached = (distances_to_sticks(shell.points[:800], starts, ends) < _REACH).any(axis=1).mean()
+    reached = (distances_to_sticks(outer.points[:800], starts, ends) < _REACH).any(axis=1).mean()
     along = np.concatenate([keypoints, (starts + ends) / 2])
-    return float(reached - np.mean(shell.depth_of(along) < -0.05))
+    return float(reached - np.mean(outer.depth_of(along) < -0.05))
 
 
 def stature(keypoints: Floats) -> float:

@@ -97,7 +97,7 @@ def _is_whole(spokes: Floats) -> bool:
 
 
 def refine(
-    positions: Floats, points: Floats, shell: OuterSurface, settings: Settings, size: float
+    positions: Floats, points: Floats, outer: OuterSurface, settings: Settings, size: float
 ) -> tuple[Floats, dict[str, Section]]:
     """The (15, 3) joints centred in their limbs and inside the body, and the sections that show why."""
     at = dict(zip(PAPER_JOINTS, positions, strict=True))
@@ -107,7 +107,7 @@ def refine(
         if section := cut(points, at[name], normal, widest, settings, size):
             sections[name] = section
     at |= {name: _centred(at[name], section) for name, section in sections.items() if section.used}
-    return push_inside(np.array(list(at.values())), shell), sections
+    return push_inside(np.array(list(at.values())), outer), sections
 
 
 def _centred(joint: Floats, section: Section) -> Floats:
@@ -120,12 +120,14 @@ def _centred(joint: Floats, section: Section) -> Floats:
     return joint + (section.centre - joint) * RAY_ERROR**2 / (RAY_ERROR**2 + ring_error**2)
 
 
-def push_inside(positions: Floats, shell: OuterSurface) -> Floats:
+def push_inside(positions: Floats, outer: OuterSurface) -> Floats:
     """Joints that lie outside the surface or on it, moved to the nearest place under it."""
     positions = positions.copy()
-    for index in np.flatnonzero(shell.depth_of(positions) < SKIN):
-        nearest = shell.tree.query(positions[index], 40)[1]
-        trials = shell.points[nearest] - 1.5 * SKIN * shell.normals[nearest]
-        shallowness = np.maximum(SKIN - shell.depth_of(trials), 0)
-        positions[index] = trials[np.argmin(np.linalg.norm(trials - positions[index], axis=1) + 5 * shallowness)]
+    for index in np.flatnonzero(outer.depth_of(positions) < SKIN):
+        nearest = outer.tree.query(positions[index], 40)[1]
+        candidates = outer.points[nearest] - 1.5 * SKIN * outer.normals[nearest]
+        shallowness = np.maximum(SKIN - outer.depth_of(candidates), 0)
+        positions[index] = candidates[
+            np.argmin(np.linalg.norm(candidates - positions[index], axis=1) + 5 * shallowness)
+        ]
     return positions

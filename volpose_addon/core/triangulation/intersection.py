@@ -21,40 +21,40 @@ class Intersection:
     kept: Mask  # (views, KEYPOINTS)
 
 
-def intersect(consensus: Consensus, diameter: float, shell: OuterSurface) -> Intersection:
+def intersect(consensus: Consensus, diameter: float, outer: OuterSurface) -> Intersection:
     """Where the kept rays cross. A joint that keeps too few to fix it stays at the consensus of all."""
-    bundle = consensus.bundle
-    parallel = np.abs(bundle.directions @ bundle.directions.T) >= PARALLEL
+    rays = consensus.rays
+    parallel = np.abs(rays.directions @ rays.directions.T) >= PARALLEL
     if parallel.all():
-        points = _under_the_surface(consensus.points, bundle.directions[0], shell)
-        return Intersection(points, bundle.misses(points) <= diameter / 2)
-    kept = bundle.misses(consensus.points) <= diameter / 2
+        points = _under_the_surface(consensus.points, rays.directions[0], outer)
+        return Intersection(points, rays.distances(points) <= diameter / 2)
+    kept = rays.distances(consensus.points) <= diameter / 2
     fixed = np.einsum("ak,ab,bk->k", kept, ~parallel, kept)
-    crossings = bundle.crossings(bundle.weights * kept, consensus.points)
+    crossings = rays.crossings(rays.weights * kept, consensus.points)
     points = np.where(fixed[:, None], crossings, consensus.points)
-    return Intersection(_at_the_bone_length(points, fixed, bundle), kept)
+    return Intersection(_at_the_bone_length(points, fixed, rays), kept)
 
 
-def _at_the_bone_length(points: Floats, fixed: Mask, bundle: Rays) -> Floats:
+def _at_the_bone_length(points: Floats, fixed: Mask, rays: Rays) -> Floats:
     """A limb's joint that only one view sees goes where that ray meets the sphere of the other side's bone."""
-    points, sees = points.copy(), bundle.weights >= PLAINLY
+    points, sees = points.copy(), rays.weights >= PLAINLY
     for parent, joint in _LIMB_BONES:
         lone = not fixed[joint] and sees[:, joint].sum() == 1
         if lone and fixed[[parent, OPPOSITE[parent], OPPOSITE[joint]]].all():
             view = sees[:, joint].argmax()
             length = float(np.linalg.norm(points[OPPOSITE[joint]] - points[OPPOSITE[parent]]))
-            ray = bundle.origins[view, joint], bundle.directions[view]
+            ray = rays.origins[view, joint], rays.directions[view]
             points[joint] = on_sphere(*ray, points[parent], length, near=points[joint])
     return points
 
 
-def _under_the_surface(points: Floats, direction: Floats, shell: OuterSurface) -> Floats:
+def _under_the_surface(points: Floats, direction: Floats, outer: OuterSurface) -> Floats:
     """Each point slid along `direction` to the middle of the first flesh that it meets."""
-    offsets = shell.points - points[:, None]
+    offsets = outer.points - points[:, None]
     along = offsets @ direction
     aside = np.linalg.norm(offsets - along[..., None] * direction, axis=-1)
     hits = np.where(aside < aside.min(axis=1, keepdims=True) + 0.02, along, np.nan)
     entry = np.nanmin(hits, axis=1)
-    beyond = (shell.normals @ direction > 0.3) & (hits > entry[:, None] + 0.02)
+    beyond = (outer.normals @ direction > 0.3) & (hits > entry[:, None] + 0.02)
     exits = np.where(beyond, hits, np.inf).min(axis=1)
     return points + np.where(np.isfinite(exits), (entry + exits) / 2, entry + LIMB_RADIUS)[:, None] * direction

@@ -23,10 +23,12 @@ HEAD_LENGTH = 0.19  # metres
 HAND_LENGTH = 0.1
 BALL_OF_FOOT = np.array([0, -0.13, -0.065])  # from the ankle, in a T-pose
 _NEXT = {start: end for start, end in NEXT.items() if end in PAPER_JOINTS} | {"pelvis": "neck"}
-_MARKED_BY = {"pelvis": "hip", "neck": "shoulder", "head": "ear"}
+_BETWEEN = {"pelvis": "hip", "neck": "shoulder", "head": "ear"}
 # Each of PAPER_JOINTS as the mean of some of KEYPOINTS.
-MARKS = np.array([[name == j or name.endswith(_MARKED_BY.get(j, "?")) for name in KEYPOINTS] for j in PAPER_JOINTS])
-MARKS = MARKS / MARKS.sum(axis=1, keepdims=True)
+JOINT_REGRESSOR = np.array(
+    [[name == j or name.endswith(_BETWEEN.get(j, "?")) for name in KEYPOINTS] for j in PAPER_JOINTS]
+)
+JOINT_REGRESSOR = JOINT_REGRESSOR / JOINT_REGRESSOR.sum(axis=1, keepdims=True)
 
 
 def bone_rotations(keypoints: Floats) -> dict[str, Floats]:
@@ -63,7 +65,7 @@ def hinged(along: Floats, folds: Floats, upper: Floats, lower: Floats, resting: 
     return first, swing(upper, lower) @ first
 
 
-def rig_positions(keypoints: Floats) -> Floats:
+def regress_joints(keypoints: Floats) -> Floats:
     """(15, 3): PAPER_JOINTS."""
     rotations = bone_rotations(keypoints)
 
@@ -72,7 +74,7 @@ def rig_positions(keypoints: Floats) -> Floats:
         carrier = {"shoulder": "neck", "hip": "pelvis"}.get(joint, name)
         return rotations[carrier] @ (OFFSETS[joint] @ np.array([-LEFT if side == "right" else LEFT, FRONT, UP]))
 
-    return MARKS @ keypoints + np.array([offset(name) for name in PAPER_JOINTS])
+    return JOINT_REGRESSOR @ keypoints + np.array([offset(name) for name in PAPER_JOINTS])
 
 
 def stick_figure(positions: Floats, confidence: Floats, keypoints: Floats) -> Joints:

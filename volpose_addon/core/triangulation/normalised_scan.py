@@ -21,7 +21,7 @@ from ..scan.segmentation import find_person, solid
 from .coverage import headwards, stature
 from .orientation import PoseHypothesis, find_orientation
 
-ROUGH_VOXEL, SHELL_VOXEL, SECTION_VOXEL = 0.035, 0.02, 0.01  # metres
+ROUGH_VOXEL, OUTER_VOXEL, SECTION_VOXEL = 0.035, 0.02, 0.01  # metres
 NEAR_THE_PERSON = 0.05  # metres
 
 
@@ -33,8 +33,8 @@ class NormalisedScan:
     size: float  # true metres to one of the working space's
     cloud: Cloud  # at the scan's own density
     subject: Subject
-    shell: OuterSurface
-    sightings: list[PoseHypothesis]  # best first
+    outer: OuterSurface
+    hypotheses: list[PoseHypothesis]  # best first
     floor: Floats | None  # (4,): the normal and offset of a floor that was left out, in metres with Z up
 
     def to_metres(self, points: Floats) -> Floats:
@@ -47,14 +47,14 @@ class NormalisedScan:
     def section_points(self) -> Floats:
         return thin(Cloud(self.subject.cloud.points, None), SECTION_VOXEL).points
 
-    def showing(self, points: Cloud, voxel: float = SHELL_VOXEL) -> "NormalisedScan":
+    def showing(self, points: Cloud, voxel: float = OUTER_VOXEL) -> "NormalisedScan":
         """The same working space, moved to another frame of the same person, given in metres with Z up."""
         centre = np.median(points.points[::16], axis=0)
         cloud = replace(points, points=((points.points - centre) / self.size).astype(np.float32))
         cloud = cloud.where(solid(cloud.points))
         subject = Subject.of(cloud)
-        shell = find_outer_surface(subject.cloud.points, subject.spacing, voxel)
-        return replace(self, centre=centre, cloud=cloud, subject=subject, shell=shell, sightings=[])
+        outer = find_outer_surface(subject.cloud.points, subject.spacing, voxel)
+        return replace(self, centre=centre, cloud=cloud, subject=subject, outer=outer, hypotheses=[])
 
     def person_only(self, surface: Surface) -> Surface:
         """The scan in metres with Z up, without the floor or stray points that would hide the person."""
@@ -63,7 +63,7 @@ class NormalisedScan:
         upright = replace(surface, points=self.placement.to_metres(surface.points))
         if self.floor is None:
             return upright
-        distances = self.shell.tree.query(self.from_scan(surface.points), distance_upper_bound=NEAR_THE_PERSON)[0]
+        distances = self.outer.tree.query(self.from_scan(surface.points), distance_upper_bound=NEAR_THE_PERSON)[0]
         return upright.with_faces(np.isfinite(distances)[surface.faces].all(axis=1))
 
 
@@ -71,10 +71,10 @@ def normalise(surface: Surface, detector: Detector, settings: Settings) -> Norma
     """Find the person in a scan, and from them its unit and up axis."""
     person = find_person(surface)
     rough = Subject.of(person.cloud)
-    shell = find_outer_surface(rough.cloud.points, rough.spacing, ROUGH_VOXEL)
+    outer = find_outer_surface(rough.cloud.points, rough.spacing, ROUGH_VOXEL)
     likely_up = find_placement(surface.points, settings.unit, settings.up).rotation[2]
-    sightings = find_orientation(rough, shell, detector, likely_up)
-    keypoints = sightings[0].keypoints
+    hypotheses = find_orientation(rough, outer, detector, likely_up)
+    keypoints = hypotheses[0].keypoints
     height = stature(keypoints)
     rise = headwards(keypoints) if person.floor is None else person.floor[0]
     on_floor = person.floor is not None
@@ -94,7 +94,9 @@ def normalise(surface: Surface, detector: Detector, settings: Settings) -> Norma
         size=placement.metres_per_unit / person.scale * height / TYPICAL_STATURE,
         cloud=cloud,
         subject=subject,
-        shell=find_outer_surface(subject.cloud.points, subject.spacing, SHELL_VOXEL),
-        sightings=[replace(sighting, keypoints=sighting.keypoints @ matrix[:3, :3].T) for sighting in sightings],
+        outer=find_outer_surface(subject.cloud.points, subject.spacing, OUTER_VOXEL),
+        hypotheses=[
+            replace(hypothesis, keypoints=hypothesis.keypoints @ matrix[:3, :3].T) for hypothesis in hypotheses
+        ],
         floor=floor,
     )

@@ -10,7 +10,7 @@ from .corrections import facing
 from .coverage import coverage
 from .cross_sections import Section, refine
 from .intersection import Intersection, intersect
-from .keypoints_to_joints import rig_positions
+from .keypoints_to_joints import regress_joints
 from .normalised_scan import NormalisedScan
 from .robust_triangulation import Consensus
 from .truncation import doubt_unseen
@@ -26,13 +26,13 @@ class Placed:
     sections: dict[str, Section]
 
 
-def place_joints(consensus: Consensus, studio: NormalisedScan, settings: Settings, flipped: bool = False) -> Placed:
-    crossing = intersect(consensus, settings.sphere / studio.size, studio.shell)
+def place_joints(consensus: Consensus, scan: NormalisedScan, settings: Settings, flipped: bool = False) -> Placed:
+    crossing = intersect(consensus, settings.sphere / scan.size, scan.outer)
     keypoints = facing(crossing.points, flipped)
-    crossed = rig_positions(keypoints)
+    crossed = regress_joints(keypoints)
     positions, sections = crossed, dict[str, Section]()
     if settings.refine:
-        positions, sections = refine(crossed, studio.section_points, studio.shell, settings, studio.size)
-    confidence = joint_confidence(consensus, crossed, positions, studio.shell, coverage(keypoints, studio.shell))
-    confidence = doubt_unseen(confidence, PAPER_JOINTS, positions, studio.shell)
+        positions, sections = refine(crossed, scan.section_points, scan.outer, settings, scan.size)
+    confidence = joint_confidence(consensus, crossed, positions, scan.outer, coverage(keypoints, scan.outer))
+    confidence = doubt_unseen(confidence, PAPER_JOINTS, positions, scan.outer)
     return Placed(consensus, crossing, keypoints, positions, confidence, sections)

@@ -27,11 +27,11 @@ class Rays:
     weights: Floats  # (views, keypoints)
 
     @classmethod
-    def back_project(cls, sights: Sequence[ViewDetection]) -> "Rays":
+    def back_project(cls, detections: Sequence[ViewDetection]) -> "Rays":
         return cls(
-            np.array([sight.camera.unproject(sight.detection.points) for sight in sights]),
-            np.array([sight.camera.direction for sight in sights]),
-            np.array([(0.05 + sight.detection.scores) * (0.02 + sight.detection.presence) for sight in sights]),
+            np.array([view.camera.unproject(view.detection.points) for view in detections]),
+            np.array([view.camera.direction for view in detections]),
+            np.array([(0.05 + view.detection.scores) * (0.02 + view.detection.presence) for view in detections]),
         )
 
     def swapped(self, swaps: Mask) -> "Rays":
@@ -39,7 +39,7 @@ class Rays:
         origins = np.where(swaps[..., None], self.origins[:, OPPOSITE], self.origins)
         return replace(self, origins=origins, weights=np.where(swaps, self.weights[:, OPPOSITE], self.weights))
 
-    def misses(self, points: Floats) -> Floats:
+    def distances(self, points: Floats) -> Floats:
         """(..., views, keypoints): how far each ray passes from (..., keypoints, 3) points."""
         offsets = points[..., None, :, :] - self.origins
         along = np.einsum("...vkc,vc->...vk", offsets, self.directions)
@@ -50,42 +50,42 @@ class Rays:
         across = np.eye(3) - self.directions[:, :, None] * self.directions[:, None]
         slack = 1e-3 * weights.sum(axis=-2)[..., None] + 1e-12
         matrix = np.tensordot(weights, across, (-2, 0)) + slack[..., None] * np.eye(3)
-        pull = np.einsum("...vk,vkc->...kc", weights, self.origins @ across) + slack * near
-        return np.linalg.solve(matrix, pull[..., None])[..., 0]
+        right_side = np.einsum("...vk,vkc->...kc", weights, self.origins @ across) + slack * near
+        return np.linalg.solve(matrix, right_side[..., None])[..., 0]
 
 
 @dataclass(frozen=True)
 class Consensus:
-    bundle: Rays  # with sides repaired
+    rays: Rays  # with sides repaired
     points: Floats  # (keypoints, 3)
 
     @property
     def support(self) -> Floats:
         """(keypoints,): the mean over views of each ray's weight times its agreement."""
-        return np.mean(self.bundle.weights * agreement(self.bundle.misses(self.points)), axis=0)
+        return np.mean(self.rays.weights * agreement(self.rays.distances(self.points)), axis=0)
 
 
-def agreement(misses: Floats) -> Floats:
+def agreement(distances: Floats) -> Floats:
     """From 1 for a ray through its joint, to 0 for one that belongs elsewhere."""
-    return 1 / (1 + (misses / NETWORK_ERROR) ** 2)
+    return 1 / (1 + (distances / NETWORK_ERROR) ** 2)
 
 
-def find_consensus(bundle: Rays, guess: Floats | None = None) -> Consensus:
+def find_consensus(rays: Rays, guess: Floats | None = None) -> Consensus:
     """The keypoints that most rays agree on. `guess` is an earlier result, which also settles the sides."""
-    points = _best_pair(bundle, guess)
+    points = _best_pair(rays, guess)
     for groups in [(ARMS, LEGS, EARS)] * 2 + [_PAIRS] * 2:
-        swaps = _swaps(bundle, points, groups)
-        repaired = bundle.swapped(swaps)
+        swaps = _swaps(rays, points, groups)
+        repaired = rays.swapped(swaps)
         for _ in range(2):
-            points = repaired.crossings(repaired.weights * agreement(repaired.misses(points)) ** 2, points)
+            points = repaired.crossings(repaired.weights * agreement(repaired.distances(points)) ** 2, points)
     if guess is None:
-        turned = _misnamed(points, bundle.weights * np.where(swaps, -1, 1))
+        turned = _misnamed(points, rays.weights * np.where(swaps, -1, 1))
     else:
         turned = np.zeros(len(KEYPOINTS), bool)
         for group in (ARMS, LEGS, EARS):
             same, other = (np.linalg.norm(points - g, axis=1)[group].sum() for g in (guess, guess[OPPOSITE]))
             turned[group] = other < same
-    return Consensus(bundle.swapped(swaps ^ turned), _with_feet(np.where(turned[:, None], points[OPPOSITE], points)))
+    return Consensus(rays.swapped(swaps ^ turned), _with_feet(np.where(turned[:, None], points[OPPOSITE], points)))
 
 
 _PAIRS = (
@@ -106,37 +106,37 @@ def _with_feet(points: Floats) -> Floats:
     return footed
 
 
-def _swaps(bundle: Rays, points: Floats, groups: Sequence[list[int]]) -> Mask:
+def _swaps(rays: Rays, points: Floats, groups: Sequence[list[int]]) -> Mask:
     """(views, keypoints): where a view agrees better with its left and right exchanged."""
-    gain = bundle.weights * (agreement(bundle.misses(points[OPPOSITE])) - agreement(bundle.misses(points)))
+    gain = rays.weights * (agreement(rays.distances(points[OPPOSITE])) - agreement(rays.distances(points)))
     swaps = np.zeros(gain.shape, bool)
     for group in groups:
         swaps[:, group] = gain[:, group].sum(axis=1, keepdims=True) > 0
     return swaps
 
 
-def _best_pair(bundle: Rays, guess: Floats | None) -> Floats:
+def _best_pair(rays: Rays, guess: Floats | None) -> Floats:
     """For arms, legs and head apart, the crossing of two views that the other views bear out best."""
-    count = len(bundle.directions)
+    count = len(rays.directions)
     near = np.zeros((len(KEYPOINTS), 3)) if guess is None else guess
-    pairs = [p for p in combinations(range(count), 2) if abs(np.dot(*bundle.directions[list(p)])) < PARALLEL]
+    pairs = [p for p in combinations(range(count), 2) if abs(np.dot(*rays.directions[list(p)])) < PARALLEL]
     if not pairs:
-        return bundle.swapped(_swaps(bundle, near, (ARMS, LEGS, EARS))).crossings(bundle.weights, near)
+        return rays.swapped(_swaps(rays, near, (ARMS, LEGS, EARS))).crossings(rays.weights, near)
     # Every view is listed twice, the second time with its sides exchanged.
     doubled = Rays(
-        np.concatenate([bundle.origins, bundle.origins[:, OPPOSITE]]),
-        np.tile(bundle.directions, (2, 1)),
-        np.concatenate([bundle.weights, bundle.weights[:, OPPOSITE]]),
+        np.concatenate([rays.origins, rays.origins[:, OPPOSITE]]),
+        np.tile(rays.directions, (2, 1)),
+        np.concatenate([rays.weights, rays.weights[:, OPPOSITE]]),
     )
     chosen = np.eye(2 * count)[[[a, b + shift] for a, b in pairs for shift in (0, count)]].sum(axis=1)
-    trials = doubled.crossings(np.repeat(chosen[..., None], len(KEYPOINTS), axis=2), near)
-    support = (doubled.weights * agreement(doubled.misses(trials))).reshape(len(trials), 2, count, -1)
+    candidates = doubled.crossings(np.repeat(chosen[..., None], len(KEYPOINTS), axis=2), near)
+    support = (doubled.weights * agreement(doubled.distances(candidates))).reshape(len(candidates), 2, count, -1)
     if guess is not None:
-        apart = np.minimum(*(np.linalg.norm(trials - g, axis=-1) for g in (guess, guess[OPPOSITE])))
+        apart = np.minimum(*(np.linalg.norm(candidates - g, axis=-1) for g in (guess, guess[OPPOSITE])))
         support += 0.1 * agreement(apart / 3)[:, None, None]
     points = np.empty_like(near)
     for group in (ARMS, LEGS, [0, *EARS]):
-        points[group] = trials[support[..., group].sum(axis=-1).max(axis=1).sum(axis=1).argmax(), group]
+        points[group] = candidates[support[..., group].sum(axis=-1).max(axis=1).sum(axis=1).argmax(), group]
     return points
 
 

@@ -39,13 +39,13 @@ class ViewRig:
 
     @classmethod
     def at(cls, keypoints: Floats, points: Floats) -> "ViewRig":
-        """From the (KEYPOINTS, 3) of an earlier look."""
+        """From the (KEYPOINTS, 3) of an earlier hypothesis."""
         hips, shoulders = keypoints[both("hip")], keypoints[both("shoulder")]
         spine = shoulders.mean(axis=0) - hips.mean(axis=0)
-        aim = cls.along(spine / np.linalg.norm(spine), points, hips.mean(axis=0))
-        reach = 1.15 * float(np.linalg.norm(keypoints - aim.centre, axis=1).max()) + 0.05
-        front = np.cross(hips[0] - hips[1] + shoulders[0] - shoulders[1], aim.up)
-        return cls(aim.centre, aim.up, front / np.linalg.norm(front), min(aim.radius, reach))
+        view_rig = cls.along(spine / np.linalg.norm(spine), points, hips.mean(axis=0))
+        reach = 1.15 * float(np.linalg.norm(keypoints - view_rig.centre, axis=1).max()) + 0.05
+        front = np.cross(hips[0] - hips[1] + shoulders[0] - shoulders[1], view_rig.up)
+        return cls(view_rig.centre, view_rig.up, front / np.linalg.norm(front), min(view_rig.radius, reach))
 
     def direction(self, azimuth: float, elevation: float = 0) -> Floats:
         """Degrees from the front towards the person's left, and upwards."""
@@ -77,14 +77,14 @@ class ViewRig:
         return Roi(centre, CROP * self.radius / camera.pixel, float(np.arctan2(right, up)))
 
 
-def box_cameras(aim: ViewRig, points: Floats) -> list[Camera]:
+def box_cameras(view_rig: ViewRig, points: Floats) -> list[Camera]:
     """Front, left, back and right, on the faces of the box round the points once PCA has aligned them."""
-    aligned = ViewRig.along(aim.up, points, aim.centre)
-    sign = 0 if aligned.front @ aim.front > 0 else 180
+    aligned = ViewRig.along(view_rig.up, points, view_rig.centre)
+    sign = 0 if aligned.front @ view_rig.front > 0 else 180
     backs = [aligned.direction(sign + azimuth) for azimuth in (0, 90, 180, 270)]
-    return [framing(points, back, aim.up, BOX_PIXEL, BOX_MARGIN) for back in backs]
+    return [framing(points, back, view_rig.up, BOX_PIXEL, BOX_MARGIN) for back in backs]
 
 
-def all_cameras(aim: ViewRig, points: Floats, seen_from: Floats | None) -> list[Camera]:
+def all_cameras(view_rig: ViewRig, points: Floats, seen_from: Floats | None) -> list[Camera]:
     """The paper's four, then the further views."""
-    return box_cameras(aim, points) + aim.cameras(FURTHER_VIEWS, seen_from)
+    return box_cameras(view_rig, points) + view_rig.cameras(FURTHER_VIEWS, seen_from)

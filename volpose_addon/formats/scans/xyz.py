@@ -128,11 +128,11 @@ def _guess_columns(table: Floats, intensity_first: bool) -> list[str]:
         whole, fractions = (values % 1 == 0).all() and values.max() <= 65_535, values.max() <= 1
         return bool(values.min() >= 0 and (whole or fractions) and all(abs(start - other) > 2 for other in normals))
 
-    def likeness(start: int) -> tuple[int, bool, float]:
+    def colour_score(start: int) -> tuple[int, bool, float]:
         values = table[:, start : start + 3]
         varying = np.count_nonzero(np.ptp(values, axis=0))
         return varying, intensity_first and start == 4, -float(np.ptp(values, axis=1).mean() / (values.max() or 1))
 
-    if (best := max(filter(could_be_colour, starts), key=likeness, default=None)) is not None:
+    if (best := max(filter(could_be_colour, starts), key=colour_score, default=None)) is not None:
         names[best : best + 3] = COLOUR_NAMES[0]
     return names

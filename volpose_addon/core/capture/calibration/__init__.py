@@ -1,1 +1,1 @@
-"""Where the cameras stand, from their sightings of a board."""
+"""Where the cameras stand, from their observations of a board."""

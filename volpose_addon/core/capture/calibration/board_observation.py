@@ -1,4 +1,4 @@
-"""What one camera knows of the board at one moment."""
+"""What one camera knows of the board in one frame."""
 
 from dataclasses import dataclass, replace
 
@@ -29,7 +29,7 @@ class BoardObservation:
         return replace(self, pose=rigid(self.pose[:3, :3], self.pose[:3, 3] * scale))
 
 
-def sight_board(board: Board, recording: Recording, index: int) -> BoardObservation | None:
+def observe_board(board: Board, recording: Recording, index: int) -> BoardObservation | None:
     lens, picture = recording.colour_lens, recording.colour(index)
     if lens is None or picture is None:
         return None
@@ -52,19 +52,19 @@ def sight_board(board: Board, recording: Recording, index: int) -> BoardObservat
 def _lift(rays: Floats, recording: Recording, depth: Floats) -> Floats | None:
     """Where the corners' rays meet the board's plane. Single depths are noisy, and often missing on black."""
     points = moved(recording.to_colour, (recording.lens.grid[::2, ::2] * depth[::2, ::2, None])[depth[::2, ::2] > 0])
-    slopes = points[:, :2] / points[:, 2:]
-    near = ((slopes > rays[:, :2].min(axis=0)) & (slopes < rays[:, :2].max(axis=0))).all(axis=1)
-    points, slopes = points[near].astype(float), slopes[near]
+    projected = points[:, :2] / points[:, 2:]
+    near = ((projected > rays[:, :2].min(axis=0)) & (projected < rays[:, :2].max(axis=0))).all(axis=1)
+    points, projected = points[near].astype(float), projected[near]
     outline = cv2.convexHull(rays[:, :2].astype(np.float32))[:, 0]
-    edges, offsets = np.roll(outline, -1, axis=0) - outline, slopes[:, None] - outline
+    edges, offsets = np.roll(outline, -1, axis=0) - outline, projected[:, None] - outline
     points = points[(edges[:, 0] * offsets[..., 1] >= edges[:, 1] * offsets[..., 0]).all(axis=1)]
     if len(points) < FEWEST_DEPTHS:
         return None
     # Depth errs along its ray, and a plane is linear in the inverse of depth, so this fit has no bias.
     design, inverse = points / points[:, 2:], 1 / points[:, 2]
-    misses = np.abs(points[:, 2] - np.median(points[:, 2]))
+    errors = np.abs(points[:, 2] - np.median(points[:, 2]))
     for _ in range(5):
-        kept = misses <= 4 * np.median(misses)
+        kept = errors <= 4 * np.median(errors)
         plane = np.linalg.lstsq(design[kept], inverse[kept], rcond=None)[0]
-        misses = np.abs(points @ plane - 1) / np.linalg.norm(plane)
-    return rays / (rays @ plane)[:, None] if np.median(misses) < ROUGHEST else None
+        errors = np.abs(points @ plane - 1) / np.linalg.norm(plane)
+    return rays / (rays @ plane)[:, None] if np.median(errors) < ROUGHEST else None

@@ -1,4 +1,4 @@
-"""Cameras nudged until the surfaces that they share coincide.
+"""Cameras moved until the surfaces that they share coincide.
 
 The board places the colour cameras. This takes up the factory's small error between colour and depth.
 """
@@ -19,7 +19,7 @@ SAMPLES = 4000  # from each depth picture
 REACH = 4.5  # metres; depth is too poor beyond
 GATES = (0.02, 0.012, 0.008, 0.006, 0.006)  # metres between matching surfaces, step by step
 SURFACE_NOISE = 0.01  # metres; well above the sensor's, as neighbouring depths err together
-TRUST = np.repeat([np.radians(0.3), 0.003], 3)  # how far the board may have misplaced a depth camera
+PRIOR_SPREAD = np.repeat([np.radians(0.3), 0.003], 3)  # how far the board may have misplaced a depth camera
 SAME_FACING, FACING_CAMERA = 0.9, 0.3  # cosines
 SPAN = 3  # pixels each way over which a normal is taken
 
@@ -56,28 +56,28 @@ class SmoothedDepthMap:
         return points[facing], normals[facing]
 
 
-def polish(moments: Sequence[Mapping[int, SmoothedDepthMap]], poses: Sequence[Floats]) -> list[Floats]:
+def refine_by_icp(frames: Sequence[Mapping[int, SmoothedDepthMap]], poses: Sequence[Floats]) -> list[Floats]:
     """Point-to-plane ICP over all pairs of cameras at once, held near the given poses."""
     poses, size = list(poses), 6 * len(poses)
-    samples = [{camera: relief.samples() for camera, relief in moment.items()} for moment in moments]
-    prior, travelled = np.tile(TRUST**-2, len(poses)), np.zeros(size)
+    samples = [{camera: depth_map.samples() for camera, depth_map in frame.items()} for frame in frames]
+    prior, travelled = np.tile(PRIOR_SPREAD**-2, len(poses)), np.zeros(size)
     for gate in GATES:
         normal, gradient = np.diag(prior), prior * travelled
-        for moment, sampled in zip(moments, samples, strict=True):
-            for one, other in permutations(moment, 2):
-                gaps, slopes = _gaps(*sampled[one], np.linalg.inv(poses[other]) @ poses[one], moment[other])
-                weighted = slopes.T * (np.clip(1 - (gaps / gate) ** 2, 0, 1) / SURFACE_NOISE) ** 2
+        for frame, sampled in zip(frames, samples, strict=True):
+            for one, other in permutations(frame, 2):
+                residuals, jacobian = _residuals(*sampled[one], np.linalg.inv(poses[other]) @ poses[one], frame[other])
+                weighted = jacobian.T * (np.clip(1 - (residuals / gate) ** 2, 0, 1) / SURFACE_NOISE) ** 2
                 own = np.r_[6 * one : 6 * one + 6, 6 * other : 6 * other + 6]
-                normal[np.ix_(own, own)] += weighted @ slopes
-                gradient[own] += weighted @ gaps
+                normal[np.ix_(own, own)] += weighted @ jacobian
+                gradient[own] += weighted @ residuals
         step = -np.linalg.solve(normal, gradient)
         poses = [pose @ se3_increment(own) for pose, own in zip(poses, step.reshape(-1, 6), strict=True)]
         travelled += step
     return poses
 
 
-def _gaps(points: Floats, normals: Floats, relative: Floats, other: SmoothedDepthMap) -> tuple[Floats, Floats]:
-    """The points' heights over the other camera's surface, and their 12 slopes by the two cameras."""
+def _residuals(points: Floats, normals: Floats, relative: Floats, other: SmoothedDepthMap) -> tuple[Floats, Floats]:
+    """The points' heights over the other camera's surface, and their (n, 12) Jacobian by the two cameras."""
     there = moved(relative, points)
     pixels = other.lens.pixel_indices(there)
     seen = np.flatnonzero((pixels >= 0) & (other.depth.take(pixels) > 0))
@@ -85,5 +85,5 @@ def _gaps(points: Floats, normals: Floats, relative: Floats, other: SmoothedDept
     turned = normals[seen] @ relative[:3, :3].T
     alike = (np.sum(turned * facing, axis=1) > SAME_FACING) & (np.sum(facing * unit(targets), axis=1) < -FACING_CAMERA)
     seen, targets, facing = seen[alike], targets[alike], unit(facing + turned)[alike]
-    slopes = [se3_jacobian(points[seen], facing @ relative[:3, :3]), -se3_jacobian(there[seen], facing)]
-    return np.sum((there[seen] - targets) * facing, axis=1), np.hstack(slopes)
+    jacobian = [se3_jacobian(points[seen], facing @ relative[:3, :3]), -se3_jacobian(there[seen], facing)]
+    return np.sum((there[seen] - targets) * facing, axis=1), np.hstack(jacobian)

@@ -14,16 +14,16 @@ SyncedFrame = Mapping[int, BoardObservation]  # by camera
 AGREEMENT = 0.05  # metres between two cameras' ideas of a corner
 
 
-def board_pose(sighting: BoardObservation, corners: Floats) -> Floats:
+def board_pose(observation: BoardObservation, corners: Floats) -> Floats:
     """By depth, or by the board's known geometry where depth is missing."""
-    return sighting.pose if sighting.lifted is None else align(corners[sighting.ids], sighting.lifted)
+    return observation.pose if observation.lifted is None else align(corners[observation.ids], observation.lifted)
 
 
-def link_cameras(moments: Sequence[SyncedFrame], corners: Floats, cameras: int) -> dict[int, Floats]:
+def link_cameras(frames: Sequence[SyncedFrame], corners: Floats, cameras: int) -> dict[int, Floats]:
     """The poses of the largest group of cameras that the board joins, along their best attested links."""
     pairs = defaultdict(list)
-    for moment in moments:
-        seen = {camera: moved(board_pose(sighting, corners), corners) for camera, sighting in moment.items()}
+    for frame in frames:
+        seen = {camera: moved(board_pose(observation, corners), corners) for camera, observation in frame.items()}
         for one, other in permutations(seen, 2):
             pairs[one, other].append((seen[other], seen[one]))
     links = {pair: _link(np.array(matches)) for pair, matches in pairs.items()}
@@ -31,11 +31,11 @@ def link_cameras(moments: Sequence[SyncedFrame], corners: Floats, cameras: int) 
 
 
 def _link(matches: Floats) -> tuple[int, Floats]:
-    """How many of the (moments, 2, corners, 3) matches agree, and the transform between their two sides."""
+    """How many of the (frames, 2, corners, 3) matches agree, and the transform between their two sides."""
     source, target = matches[:, 0], matches[:, 1]
     guesses = [align(*match) for match in matches[:: len(matches) // 12 + 1]]
-    misses = np.array([np.linalg.norm(moved(guess, source) - target, axis=2).mean(axis=1) for guess in guesses])
-    best = misses[np.minimum(misses, AGREEMENT).sum(axis=1).argmin()]
+    errors = np.array([np.linalg.norm(moved(guess, source) - target, axis=2).mean(axis=1) for guess in guesses])
+    best = errors[np.minimum(errors, AGREEMENT).sum(axis=1).argmin()]
     agreed = best <= max(AGREEMENT, best.min())
     return int(agreed.sum()), align(source[agreed].reshape(-1, 3), target[agreed].reshape(-1, 3))
 

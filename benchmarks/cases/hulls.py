@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 
-def shell(points: np.ndarray, slack: float, facets: int = 40) -> tuple[np.ndarray, np.ndarray]:
+def padded_hull(points: np.ndarray, slack: float, facets: int = 40) -> tuple[np.ndarray, np.ndarray]:
     corners = points[ConvexHull(points).vertices]
     vertices, faces = hull((corners[:, None] + slack * directions(facets)).reshape(-1, 3))
     return hull(vertices[np.unique(faces)])

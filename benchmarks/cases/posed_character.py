@@ -13,7 +13,7 @@ _OPPOSITES = [JOINTS.index(n.replace("left", "right") if "left" in n else n.repl
 
 
 @dataclass(frozen=True)
-class Figure:
+class PosedCharacter:
     character: Character  # its faces and textures include the additions
     vertices: np.ndarray  # the body's come first
     joints: np.ndarray  # (JOINTS, 3)
@@ -33,23 +33,23 @@ class Figure:
         """The vertices that the named joints move."""
         return self.body[np.isin(self.character.parts, parts)]
 
-    def turned(self, rotation: Rotation) -> "Figure":
+    def turned(self, rotation: Rotation) -> "PosedCharacter":
         vertices, joints = rotation.apply(self.vertices), rotation.apply(self.joints)
         return replace(self, vertices=vertices, joints=joints, turns=rotation.as_matrix() @ self.turns)
 
-    def lowered(self, metres: float) -> "Figure":
+    def lowered(self, metres: float) -> "PosedCharacter":
         return replace(self, vertices=self.vertices - [0, 0, metres], joints=self.joints - [0, 0, metres])
 
-    def mirrored(self) -> "Figure":
+    def mirrored(self) -> "PosedCharacter":
         """The left hand becomes a right hand. The faces are left inside out, as a negative scale leaves them."""
         heads = self.character.heads * _MIRROR
         character = replace(
             self.character, heads=heads, joint_bones=[self.character.joint_bones[i] for i in _OPPOSITES]
         )
         turns = self.turns[_OPPOSITES] * np.outer(_MIRROR, _MIRROR)
-        return Figure(character, self.vertices * _MIRROR, self.joints[_OPPOSITES] * _MIRROR, turns)
+        return PosedCharacter(character, self.vertices * _MIRROR, self.joints[_OPPOSITES] * _MIRROR, turns)
 
-    def plus(self, vertices: np.ndarray, faces: np.ndarray, colour: np.ndarray) -> "Figure":
+    def plus(self, vertices: np.ndarray, faces: np.ndarray, colour: np.ndarray) -> "PosedCharacter":
         """With one more piece, of one colour."""
         old = self.character
         character = replace(
