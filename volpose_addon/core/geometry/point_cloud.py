@@ -40,16 +40,21 @@ def sample(surface: Surface, most: int, origin: Floats | float = 0.0, scale: flo
             cloud = cloud.where((runs * (count / most)).astype(int))
         return replace(cloud, points=placed(cloud.points))
     corners = placed(surface.points)[surface.faces]
-    reach = np.cumsum(face_areas(corners), dtype=float)
+    faces, weights = scatter(face_areas(corners), most)
+    return Cloud(_blend(weights, corners[faces]), colours_at(surface, surface.faces[faces], faces, weights))
+
+
+def scatter(areas: Floats, count: int) -> tuple[Indices, Floats]:
+    """Places spread evenly over triangles: the face of each, and its (n, 3) barycentric weights."""
+    reach = np.cumsum(areas, dtype=float)
     if not reach[-1] > 0:
         raise VolPoseError(NO_AREA)
-    counts = np.diff(np.rint(reach * (most / reach[-1])).astype(int), prepend=0)
+    counts = np.diff(np.rint(reach * (count / reach[-1])).astype(int), prepend=0)
     faces = np.repeat(np.arange(len(counts)), counts)
     # Roberts's sequence spreads any run of samples evenly, where random ones would leave gaps.
     square = (np.arange(len(faces))[:, None] * np.array([0.7548776662, 0.5698402910]) % 1).astype(np.float32)
     uv = np.where(square.sum(axis=1, keepdims=True) > 1, 1 - square, square)
-    weights = np.column_stack([1 - uv.sum(axis=1), uv])
-    return Cloud(_blend(weights, corners[faces]), _colours_at(surface, surface.faces[faces], faces, weights))
+    return faces, np.column_stack([1 - uv.sum(axis=1), uv])
 
 
 def face_areas(corners: Floats) -> Floats:
@@ -61,7 +66,7 @@ def _blend(weights: Floats, corners: Floats | Bytes) -> Floats:
     return np.einsum("nk,nkc->nc", weights, corners.astype(np.float32, copy=False))
 
 
-def _colours_at(surface: Surface, vertices: Indices, faces: Indices, weights: Floats) -> Bytes | None:
+def colours_at(surface: Surface, vertices: Indices, faces: Indices, weights: Floats) -> Bytes | None:
     textures = surface.textures
     if surface.colours is None and textures is None:
         return None
