@@ -41,7 +41,7 @@ def test_a_typed_file_need_not_name_everything(settings_for, tmp_path):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ('{"format_version": 2}', "later VolPose"),
+        ('{"format_version": 2}', "newer VolPose"),
         ("{}", "is empty"),
         ('{"slap": 0.03}', "'slap', which is not a setting"),
         ('{"slab": 3}', "from 0.005 to 0.1"),

@@ -62,7 +62,7 @@ def _command(arguments: Sequence[str]) -> int:
     if given.command == video.COMMAND:
         return _single(given, partial(video.run_command, given, settings))
     takes = name_takes(given.inputs, given.sequence) if given.command == "rig" else [Take("sample", None)]
-    order = BatchOptions(
+    options = BatchOptions(
         settings,
         given.out,
         given.format,
@@ -78,7 +78,7 @@ def _command(arguments: Sequence[str]) -> int:
     )
     ended: list[Outcome] = []
     try:
-        with closing(_outcomes(takes, order, given)) as coming:
+        with closing(_outcomes(takes, options, given)) as coming:
             for take, outcome in zip(takes, coming, strict=True):
                 ended.append(outcome)
                 stream, prefix = (sys.stderr, "volpose: ") if outcome.state == results.FAILED else (sys.stdout, "")
@@ -124,18 +124,18 @@ def _single(given: argparse.Namespace, run: Callable[[Progress], list[str]]) -> 
     return DONE
 
 
-def _outcomes(takes: list[Take], order: BatchOptions, given: argparse.Namespace) -> Generator[Outcome, None, None]:
+def _outcomes(takes: list[Take], options: BatchOptions, given: argparse.Namespace) -> Generator[Outcome, None, None]:
     jobs = min(given.jobs or usual_jobs(), len(takes))
     if given.scheduler is not None:
         from .cluster import scatter
 
-        yield from scatter(given.scheduler, takes, order)
+        yield from scatter(given.scheduler, takes, options)
     elif jobs > 1 or any(take.path and may_crash_blender(take.path) for take in takes):
-        yield from spread(takes, order, jobs, one_core=jobs > 1)
+        yield from spread(takes, options, jobs, one_core=jobs > 1)
     else:
         for number, take in enumerate(takes, 1):
             with progress_bar(f"{number}/{len(takes)} {take.name}") as progress:
-                outcome = outcome_of(take, order, progress)
+                outcome = outcome_of(take, options, progress)
             yield outcome
 
 

@@ -1,33 +1,30 @@
 """Whether a take's input and settings are those of an earlier run."""
 
-import hashlib
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from ..core.model.settings import Settings
 from ..formats.frame_files import find_frames
-from ..formats.input_hash import Hasher, file_hash, key_of
+from ..formats.input_hash import Hasher, file_hash, key_of, version_1_scan_hash
 from ..formats.inputs import ALL_SUFFIXES, TAKE_SUFFIX, is_sequence
 from .takes import BatchOptions, Take
 
 _NEWER_SETTINGS = ("decimate", "lods", "unlit", "twist_bones")
-LARGEST_READ = 64_000_000  # bytes. Larger files, and frames, are known by their size and date.
 
 
-def fingerprint(take: Take, order: BatchOptions, results: Collection[str], hasher: Hasher = file_hash) -> str:
+def fingerprint(take: Take, options: BatchOptions, results: Collection[str], hasher: Hasher = file_hash) -> str:
     """`results` names the take's own files, which may lie among its frames."""
     from ..formats.scans.references import companions
 
     # A setting that version 1 lacked counts only once it is changed, so that adding one leaves finished takes finished.
     usual = {name: getattr(Settings(), name) for name in _NEWER_SETTINGS}
-    chosen = {name: value for name, value in asdict(order.settings).items() if usual.get(name) != value}
-    asked = chosen, order.fps, order.frames, order.volume
-    read = [file for file in (order.actor, order.rig) if file]
+    chosen = {name: value for name, value in asdict(options.settings).items() if usual.get(name) != value}
+    asked = chosen, options.fps, options.frames, options.volume
+    read = [file for file in (options.actor, options.rig) if file]
     frames: object = None
     if take.path is not None and take.path.is_dir():
-        frames = _dates(take.path, _inputs_in(take.path, order.folder, results))
+        frames = _dates(take.path, _inputs_in(take.path, options.folder, results))
     elif take.path is not None and take.path.suffix.lower() == TAKE_SUFFIX:
         from ..formats.takes.virtual_take import open_source
 
@@ -36,22 +33,11 @@ def fingerprint(take: Take, order: BatchOptions, results: Collection[str], hashe
         frames = _dates(take.path.parent, find_frames(take.path, ALL_SUFFIXES).values())
     elif take.path is not None:
         read += [take.path, *companions(take.path)]
-    return key_of((asked, frames, [*map(_stamp, read)]), hasher)
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _stamp(file: Path) -> object:
-    with suppress(OSError, ValueError):  # the take itself reports what cannot be read
-        facts = file.stat()
-        return digest(file) if file.is_file() and facts.st_size <= LARGEST_READ else (facts.st_size, facts.st_mtime_ns)
-    return None
+    return key_of((asked, frames, [*map(file_hash if hasher is file_hash else version_1_scan_hash, read)]), hasher)
 
 
 def _dates(folder: Path, files: Iterable[Path]) -> list[tuple[str, int, int]]:
+    """Skipping a finished take must not read all its frames, and a changed date errs on the safe side."""
     facts = {file.relative_to(folder).as_posix(): file.stat() for file in files if file.is_file()}
     return sorted((name, fact.st_size, fact.st_mtime_ns) for name, fact in facts.items())
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from ..core.model.errors import VolPoseError
 from ..core.model.progress import Progress
 from ..formats.atomic import atomic_path, clear_partials, watching
-from ..formats.input_hash import hasher_of
+from ..formats.input_hash import digest, hasher_of
 from ..formats.output_paths import claimed, spare_inputs, writing_in
-from .fingerprint import digest, fingerprint
+from .fingerprint import fingerprint
 from .results import RIGGED, SKIPPED
 from .takes import BatchOptions, Take
 
@@ -30,62 +30,64 @@ class Manifest:
         return [name for name in self.files if name.endswith(f".{kind}")]
 
 
-def rig_what_is_left(take: Take, order: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
+def rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
     """Whether the take was rigged or skipped, and its lines."""
-    spare_inputs(order.paths(take).values(), order.inputs)
-    with claimed(order.folder, take.name):
-        return _rig_what_is_left(take, order, progress)
+    spare_inputs(options.paths(take).values(), options.inputs)
+    with claimed(options.folder, take.name):
+        return _rig_what_is_left(take, options, progress)
 
 
-def _rig_what_is_left(take: Take, order: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
-    place, folder = order.folder / FOLDER / f"{take.name}.receipt", order.folder
-    receipt = _read(place)
-    key = fingerprint(take, order, receipt.files)
-    if receipt.key not in ("", key) and receipt.key == fingerprint(take, order, receipt.files, hasher_of(receipt.key)):
-        receipt.key = key
-    if receipt.key != key and not order.overwrite:
-        for name in (name for kind in order.formats for name in receipt.names(kind) if (folder / name).exists()):
+def _rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
+    place, folder = options.folder / FOLDER / f"{take.name}.receipt", options.folder
+    manifest = _read(place)
+    key = fingerprint(take, options, manifest.files)
+    if manifest.key not in ("", key) and manifest.key == fingerprint(
+        take, options, manifest.files, hasher_of(manifest.key)
+    ):
+        manifest.key = key
+    if manifest.key != key and not options.overwrite:
+        for name in (name for kind in options.formats for name in manifest.names(kind) if (folder / name).exists()):
             raise VolPoseError(
                 f"{folder / name} was made from another input or other settings; add --overwrite to replace it, "
                 "or choose another --out."
             )
-    if receipt.key != key:
-        receipt = Manifest(key)
-    whole = [kind for kind in receipt.formats if all((folder / name).is_file() for name in receipt.names(kind))]
-    left = tuple(kind for kind in order.formats if order.overwrite or kind not in whole)
-    present = [folder / name for kind in order.formats for name in receipt.names(kind) if (folder / name).is_file()]
-    untouched = frozenset(path for path in present if digest(path) == receipt.files[path.name])
+    if manifest.key != key:
+        manifest = Manifest(key)
+    whole = [kind for kind in manifest.formats if all((folder / name).is_file() for name in manifest.names(kind))]
+    left = tuple(kind for kind in options.formats if options.overwrite or kind not in whole)
+    present = [folder / name for kind in options.formats for name in manifest.names(kind) if (folder / name).is_file()]
+    untouched = frozenset(path for path in present if digest(path) == manifest.files[path.name])
     if not left:
         edited = [f"{path} has been edited since, and is kept." for path in present if path not in untouched]
-        return SKIPPED, [receipt.found, *edited]
+        return SKIPPED, [manifest.found, *edited]
 
     def note(path: Path, content: Path) -> None:
         clear_partials(path, content)
         # Before the file gets its name, so that a kill between the two leaves nothing unaccounted for.
         if path.parent == folder and path.suffix[1:] in left:
-            receipt.files[path.name] = digest(content)
-            receipt.formats = [kind for kind in whole if kind not in left]
-            _write(place, receipt)
+            manifest.files[path.name] = digest(content)
+            manifest.formats = [kind for kind in whole if kind not in left]
+            _write(place, manifest)
 
     from .rig_take import rig_take
 
     with watching(note):
-        lines = rig_take(take, replace(order, formats=left, replaceable=untouched), progress)
+        lines = rig_take(take, replace(options, formats=left, replaceable=untouched), progress)
     with writing_in(folder):
-        _write(place, replace(receipt, found=lines[0], formats=sorted({*whole, *left})))
+        _write(place, replace(manifest, found=lines[0], formats=sorted({*whole, *left})))
     return RIGGED, lines
 
 
 def _read(path: Path) -> Manifest:
-    """A receipt that cannot be read vouches for nothing, so nothing is skipped or replaced on its word."""
+    """A manifest that cannot be read vouches for nothing, so nothing is skipped or replaced on its word."""
     with suppress(OSError, ValueError, TypeError):
-        receipt = Manifest(**json.loads(path.read_bytes()))
-        if receipt.format_version == FORMAT_VERSION and all(map(receipt.names, receipt.formats)):
-            return receipt
+        manifest = Manifest(**json.loads(path.read_bytes()))
+        if manifest.format_version == FORMAT_VERSION and all(map(manifest.names, manifest.formats)):
+            return manifest
     return Manifest()
 
 
-def _write(path: Path, receipt: Manifest) -> None:
+def _write(path: Path, manifest: Manifest) -> None:
     path.parent.mkdir(exist_ok=True)
     with atomic_path(path) as temporary:
-        temporary.write_text(json.dumps(asdict(receipt)), encoding="utf-8")
+        temporary.write_text(json.dumps(asdict(manifest)), encoding="utf-8")

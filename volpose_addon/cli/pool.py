@@ -38,15 +38,15 @@ def may_crash_blender(path: Path) -> bool:
     return is_cache(path) or (path.suffix.lower() in BLENDER_SUFFIXES and path.is_file())
 
 
-def outcome_of(take: Take, order: BatchOptions, progress: Progress) -> Outcome:
+def outcome_of(take: Take, options: BatchOptions, progress: Progress) -> Outcome:
     if take.path and is_pattern(take.path):
         return Outcome(FAILED, [f"No file matches {take.path}; check the path."])
     started = time.perf_counter()
     try:
-        with nullcontext() if order.verbose else silenced():
-            state, lines = rig_what_is_left(take, order, progress)
+        with nullcontext() if options.verbose else silenced():
+            state, lines = rig_what_is_left(take, options, progress)
     except Exception as error:
-        if order.verbose:
+        if options.verbose:
             traceback.print_exc()
         reason = error if isinstance(error, VolPoseError) else f"{take.path or take.name}: {unforeseen(error)}"
         return Outcome(FAILED, [str(reason)])

@@ -38,7 +38,7 @@ class BatchOptions:
     names: frozenset[str] = frozenset()  # of all the takes in the run, in lower case
     inputs: frozenset[Path] = frozenset()  # what must never be replaced
     verbose: bool = False
-    replaceable: frozenset[Path] = frozenset()  # what an unfinished run of the same order wrote
+    replaceable: frozenset[Path] = frozenset()  # what an unfinished run of the same command wrote
 
     def paths(self, take: Take) -> dict[str, Path]:
         return {kind: self.folder / f"{take.name}.{kind}" for kind in self.formats}

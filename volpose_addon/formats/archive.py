@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.model.errors import VolPoseError
+from ..core.model.errors import VolPoseError, check_version
 
 FORMAT_VERSION = 1
 # What numpy and zipfile raise for a damaged .npz.
@@ -31,8 +31,7 @@ def unpack(data: bytes, name: str) -> tuple[dict[str, Any], dict[str, NDArray[An
     try:
         arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
         facts = json.loads(str(arrays.pop("facts")))
-        if facts["format_version"] > FORMAT_VERSION:
-            raise VolPoseError(f"{name} was made by a newer VolPose; update the add-on to use it.")
+        check_version(facts["format_version"], FORMAT_VERSION, name)
     except (TypeError, KeyError, *DAMAGE) as error:
         raise VolPoseError(f"{name} is damaged; delete it, and track the take again.") from error
     return facts, arrays

@@ -21,6 +21,7 @@ from .frame_times import (
 )
 
 LAST_FRAME = LARGEST_COUNTER  # where Blender's timeline ends
+NAMED = 4  # of the files that are left out
 RIVAL = 0.25  # of the longest series: any shorter one is taken for stray files
 _NUMBER = re.compile(r"\d{9,}\.\d+|\d+")  # seconds since 1970 come with a fraction
 
@@ -32,6 +33,12 @@ class Series:
     files: dict[int, Path]  # by rising frame number
     fps: float | None  # where the names give one
     left_out: list[Path]  # the folder's other files of these kinds
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        names = ", ".join(file.name for file in self.left_out[:NAMED])
+        more = f" and {len(self.left_out) - NAMED} more" * (len(self.left_out) > NAMED)
+        return (f"Left out, as not of this series: {names}{more}.",) if names else ()
 
 
 def find_frames(path: Path, suffixes: Collection[str]) -> dict[int, Path]:

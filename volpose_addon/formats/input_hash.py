@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -43,6 +44,19 @@ def version_1_hash(path: Path) -> object:
             return size, hashlib.sha256(stream.read(4096)).hexdigest()
     except OSError:
         return None
+
+
+def version_1_scan_hash(path: Path) -> object:
+    with suppress(OSError, ValueError):
+        facts = path.stat()
+        return digest(path) if path.is_file() and facts.st_size <= 64_000_000 else (facts.st_size, facts.st_mtime_ns)
+    return None
+
+
+def digest(path: Path) -> str:
+    """SHA-256, where a stored format asks for it."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def key_of(facts: object, hasher: Hasher = file_hash) -> str:

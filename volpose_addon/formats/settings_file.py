@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..core.model.errors import naming
+from ..core.model.errors import check_version, naming
 from ..core.model.settings import DECLARATIONS, Settings
 from .atomic import atomic_path
 from .config import Table, number, read_document, reading, switch, whole_number
@@ -26,8 +26,8 @@ def read_settings_file(path: Path) -> dict[str, Any]:
         table = {key.replace("-", "_").replace(" ", "_"): value for key, value in read_document(path).items()}
         if not table:
             raise UnreadableError("is empty", "save the settings again")
-        if "format_version" in table and whole_number(table, "format_version", 1, 10**6) > FORMAT_VERSION:
-            raise UnreadableError("was saved by a later VolPose", "update VolPose, or save the settings again")
+        if "format_version" in table:
+            check_version(whole_number(table, "format_version", 1, 10**6), FORMAT_VERSION, path.name)
         values = {name: _value(table, name) for name in table if name != "format_version"}
     with naming(path.name):
         Settings(**values)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import bpy
 from mathutils import Vector
 
-from ..core.model.errors import VolPoseError
+from ..core.model.errors import VolPoseError, check_version
 from ..core.model.settings import DECLARATIONS, Settings
 from .characters import character_of, head_of, linked
 from .versions import is_bone_selected
@@ -86,8 +86,7 @@ def current_settings(context: bpy.types.Context) -> Any:
 
 
 def scans_of(rig: bpy.types.Object) -> list[bpy.types.Object]:
-    if is_too_new(rig):
-        raise VolPoseError(f"'{rig.name}' was made by a newer VolPose; update the add-on to change it.")
+    check_version(rig.volpose.format_version, FORMAT_VERSION, f"'{rig.name}'")
     present = set(bpy.context.view_layer.objects)
     scans = [entry.object for entry in rig.volpose.scans if entry.object in present]
     if not scans:

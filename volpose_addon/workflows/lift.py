@@ -44,6 +44,7 @@ class Shot:
             found,
             f"{tall}, by {_SCALES[lifted.scale_from]}" if lifted.scale_from in _SCALES else f"{tall}, {guess}",
         ]
+        lines += [str(self.footage.rate), *self.footage.notes] if self.footage else [f"{motion.fps:g} frames a second"]
         if lifted.unknown_camera:
             lines.append(
                 f"The camera travels, zooms, cuts or is blocked in frames {frames_label(lifted.unknown_camera)}, "

@@ -24,3 +24,8 @@ def unexpected(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "There is not enough memory for this scan; close other programs, or decimate it."
     return f"VolPose failed on this scan ({type(error).__name__}: {error}); please report it."
+
+
+def check_version(found: float, known: int, name: str) -> None:
+    if found > known:
+        raise VolPoseError(f"{name} was made by a newer VolPose; update VolPose to use it.")

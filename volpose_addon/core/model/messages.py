@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .settings import DECLARATIONS, USUAL_FPS
@@ -27,10 +26,6 @@ class Rate:
 
     def __str__(self) -> str:
         return f"{round(self.fps, 3):g} frames a second, {self.origin}"
-
-
-def files_label(files: Sequence[Path], most: int = 4) -> str:
-    return ", ".join(file.name for file in files[:most]) + f" and {len(files) - most} more" * (len(files) > most)
 
 
 def missing_textures(surface: "Surface") -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core.model.arrays import Floats
 from ...core.model.errors import VolPoseError
-from ...core.model.messages import Rate, files_label
+from ...core.model.messages import Rate
 from ...core.model.surface import Surface
 from ..frame_files import Series, find_series, series_name
 from ..input_hash import Hasher, file_hash, hasher_of, key_of
@@ -88,9 +88,8 @@ def open_frames(path: Path, importer: Importer | None, alone: bool, read_times: 
     def stamp(number: int, hasher: Hasher) -> object:
         return hasher(files[number])
 
-    notes = (f"Left out, as not of this series: {files_label(series.left_out)}.",) if series.left_out else ()
     known = partial(
-        FrameSource, name, list(files), stamp=stamp, fps=series.fps, fps_from="the frames' names", notes=notes
+        FrameSource, name, list(files), stamp=stamp, fps=series.fps, fps_from="the frames' names", notes=series.notes
     )
 
     if suffix in (*SUFFIXES, ".obj"):

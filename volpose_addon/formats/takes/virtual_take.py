@@ -3,7 +3,6 @@
 It opens wherever a folder of frames does, so the tracker and playback need know nothing of either.
 """
 
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,7 +18,7 @@ from ..archive import Arrays, pack, unpack
 from ..atomic import atomic_path
 from ..config import reading
 from ..frame_files import find_frames
-from ..input_hash import Hasher, key_of, version_1_hash
+from ..input_hash import Hasher, digest, key_of, version_1_hash
 from ..inputs import ALL_SUFFIXES, CACHE_SUFFIXES, TAKE_SUFFIX, UPRIGHT
 from ..intrinsics import find_intrinsics
 from ..output_paths import refuse_existing, writing_in
@@ -70,7 +69,7 @@ class Origin:
 
     def _stamp(self, hasher: Hasher) -> str:
         with reading(self.rig or self.path):
-            rig = self.rig and hashlib.sha256(self.rig.read_bytes()).hexdigest()
+            rig = self.rig and digest(self.rig)
         return key_of(([*map(hasher, self._files(100 if hasher is version_1_hash else 1))], rig, self.volume), hasher)
 
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from ...core.model.arrays import Bytes
 from ...core.model.errors import VolPoseError
+from ...core.model.messages import Rate
 from ...core.model.settings import FPS_LIMITS, USUAL_FPS
 from ..config import reading
 from ..errors import UnreadableError
-from ..frame_files import find_frames
+from ..frame_files import Series, find_series
 from .container import open_container
 
 if TYPE_CHECKING:
@@ -29,11 +30,16 @@ class Footage:
     path: Path  # the video, or the first picture
     width: int  # pixels, upright
     height: int
-    fps: float
+    rate: Rate
     span: tuple[int, int]  # the first frame's number and the last's
     files: Mapping[int, Path] | None = None  # of pictures, by frame number
     quarter_turns: int = 0  # anticlockwise, from how a video is stored to upright
     stamp_rate: float = USUAL_FPS  # the frames of the timeline for each second of a video's own time stamps
+    notes: tuple[str, ...] = ()
+
+    @property
+    def fps(self) -> float:
+        return self.rate.fps
 
     def pictures(self, span: tuple[int, int]) -> Iterator[tuple[float, Bytes]]:
         """Each picture in a span, after its place on the timeline. One that cannot be read is left out."""
@@ -86,12 +92,13 @@ def open_footage(path: Path, fps: float | None = None, as_series: bool = False) 
             return _open_video(path, fps)
         if path.is_dir() and not any(file.suffix.lower() in PICTURE_SUFFIXES for file in path.iterdir()):
             raise UnreadableError("holds no pictures", "choose a video, or a folder of files such as take_0001.png")
-        files = find_frames(path, PICTURE_SUFFIXES) if as_series or path.is_dir() else {1: path}
+        series = find_series(path, PICTURE_SUFFIXES) if as_series or path.is_dir() else Series({1: path}, None, [])
+        files, rate = series.files, Rate.of(fps, series.fps, "the pictures' names")
         # Blender is handed the first file, and would pass one that is no picture to its own FFmpeg.
         for number, file in sorted(files.items()):
             if (picture := _read_picture(file)) is not None:
                 span = number, max(files)
-                return Footage(file, picture.shape[1], picture.shape[0], fps or USUAL_FPS, span, files)
+                return Footage(file, picture.shape[1], picture.shape[0], rate, span, files, notes=series.notes)
         raise UnreadableError("cannot be read as pictures", "save them again as PNG or JPEG")
 
 
@@ -116,7 +123,7 @@ def _open_video(path: Path, fps: float | None) -> Footage:
     rate = float(np.clip(rate, *FPS_LIMITS))
     count = 1 + round(steps.sum() * rate) if len(steps) else len(packets)
     width, height = size[::-1] if turns % 2 else size
-    return Footage(path, width, height, fps or rate, (1, count), None, turns, rate)
+    return Footage(path, width, height, Rate.of(fps, rate, "the video"), (1, count), None, turns, rate)
 
 
 @contextmanager

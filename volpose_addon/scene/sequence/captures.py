@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import bpy
 
-from ...core.model.errors import VolPoseError
+from ...core.model.errors import VolPoseError, check_version
 
 if TYPE_CHECKING:
     from ...core.model.arrays import Floats
@@ -58,8 +58,7 @@ def cache_of(capture: bpy.types.Object) -> PlaybackCache:
     if cache is None or cache.path != capture.volpose_stream.path:
         cache = caches[capture.session_uid] = PlaybackCache(capture.volpose_stream.path)
         try:
-            if capture.volpose_stream.format_version > FORMAT_VERSION:
-                raise VolPoseError(f"'{capture.name}' was made by a newer VolPose; update the add-on to play it.")
+            check_version(capture.volpose_stream.format_version, FORMAT_VERSION, f"'{capture.name}'")
             cache.source = open_source(path_of(capture), _import, capture.volpose_stream.is_alone, reads_times(capture))
         except VolPoseError as fault:
             cache.fault = str(fault)

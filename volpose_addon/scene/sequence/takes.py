@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import bpy
 
-from ...core.model.errors import VolPoseError
+from ...core.model.errors import check_version
 from ...core.model.messages import frame_runs, take_summary
 from ...core.model.settings import DECLARATIONS, Settings, Stage
 from .. import characters
@@ -69,8 +69,7 @@ def cleaning_of(take: bpy.types.Action) -> Settings:
 def record_of(take: bpy.types.Action) -> "TakeRecord":
     from ...formats.takes.take_record import TakeRecord
 
-    if take.volpose_take.format_version > FORMAT_VERSION:
-        raise VolPoseError(f"'{take.name}' was made by a newer VolPose; update the add-on to change it.")
+    check_version(take.volpose_take.format_version, FORMAT_VERSION, f"'{take.name}'")
     return TakeRecord.from_bytes(take.volpose_take["record"], f"The take '{take.name}'")
 
 
