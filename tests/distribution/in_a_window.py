@@ -18,6 +18,10 @@ def solver():
     return sys.modules[f"{PACKAGE}.operators.scan.solver"].solver
 
 
+def characters():
+    return sys.modules[f"{PACKAGE}.scene.characters"]
+
+
 def viewport():
     (window,) = bpy.context.window_manager.windows
     area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
@@ -98,6 +102,7 @@ def session():
     the_rig().volpose.settings.slab = 0.06
     yield from until(lambda: heads() != placed and is_idle())
     assert solver().explanation.estimate.settings.slab == 0.06
+    assert not characters().has_new_joints(characters().character_of(the_rig()))
     tuned = heads()
     yield "tune"
 

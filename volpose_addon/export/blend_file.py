@@ -9,9 +9,11 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..core.geometry.transforms import moved
 from ..core.model.arrays import Floats
 from ..core.model.errors import VolPoseError, naming
 from ..core.model.placement import IN_METRES
+from ..core.model.surface import Surface
 from ..formats.atomic import atomic_path
 from ..formats.takes.take_record import TakeRecord
 from ..scene import characters, stored_data
@@ -22,6 +24,7 @@ from ..scene.builders.take import add_take, new_character, source_in_scene
 from ..scene.character.storage import stored_motion
 from ..scene.importer_process import rehearse
 from ..scene.importing import add_upright, transform
+from ..scene.mesh_extraction import read_surface
 from ..scene.sequence.playback import add_capture
 from ..scene.units import set_rate
 from ..scene.viewport import frame, show_camera, show_colours
@@ -68,8 +71,10 @@ def _actor(path: Path) -> bpy.types.Object:
     return actor
 
 
-def write_document(paths: Mapping[str, Path], result: "Result | Shot", document: Document) -> list[str]:
-    """The input, upright and in metres, with its character. The notes on its skin are returned."""
+def write_document(
+    paths: Mapping[str, Path], result: "Result | Shot", document: Document
+) -> tuple[bpy.types.Object, list[str]]:
+    """The input, upright and in metres, with its character. That is returned, with the notes on its skin."""
     notes = document.imported.notes if document.imported else []
     if document.actor is None and document.imported is None:
         start_document()
@@ -82,7 +87,16 @@ def write_document(paths: Mapping[str, Path], result: "Result | Shot", document:
     else:
         character = _add_take(result, document, actor) if result.run else _add_scan(result, document)
     write_character(paths, character, through_camera=not isinstance(result, Result))
-    return [*([] if actor else characters.notes_of(character)), *notes]
+    return character, [*([] if actor else characters.notes_of(character)), *notes]
+
+
+def skin_at_rest(character: bpy.types.Object) -> Surface:
+    """In the character's own space."""
+    armature = characters.deformer(character)
+    shown, armature.data.pose_position = armature.data.pose_position, "REST"
+    surface = read_surface(characters.skins_of(character))
+    armature.data.pose_position = shown
+    return replace(surface, points=moved(np.linalg.inv(armature.matrix_world), surface.points))
 
 
 def _placed(result: Result, document: Document, to_world: Floats) -> list[bpy.types.Object]:

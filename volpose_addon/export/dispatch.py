@@ -20,11 +20,13 @@ def write_outputs(paths: Mapping[str, Path], result: "Result | Shot", document: 
     from ..workflows.result import Result
     from .result_json import write_result, write_shot
 
-    notes = []
-    if from_blender := {kind: path for kind, path in paths.items() if kind in FROM_BLENDER}:
-        from .blend_file import write_document
+    notes: list[str] = []
+    at_rest = None
+    if (from_blender := {kind: path for kind, path in paths.items() if kind in FROM_BLENDER}) or "png" in paths:
+        from .blend_file import skin_at_rest, write_document
 
-        notes = write_document(from_blender, result, document)
+        character, notes = write_document(from_blender, result, document)
+        at_rest = skin_at_rest(character) if "png" in paths else None
     if not isinstance(result, Result):
         if "json" in paths:
             write_shot(paths["json"], result, document.settings)
@@ -33,7 +35,7 @@ def write_outputs(paths: Mapping[str, Path], result: "Result | Shot", document: 
         from .preview import write_preview
 
         posed = result.track.motion.at(result.track.bind)
-        write_preview(paths["png"], result.surface, replace(result.raw.estimate, joints=posed))
+        write_preview(paths["png"], result.surface, replace(result.raw.estimate, joints=posed), at_rest)
     if "html" in paths:
         from .report import write_report
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.estimate import Estimate, View
 from ..core.model.arrays import Bytes, Floats
 from ..core.model.messages import joint_labels
-from ..core.model.skeleton import FINGER_JOINTS, HUMAN, PAPER_JOINTS, Joints
+from ..core.model.skeleton import FINGER_JOINTS, FRONT, HUMAN, PAPER_JOINTS, UP, Joints
 from ..core.model.surface import Surface
 from ..core.views import shading
 from ..formats.atomic import atomic_path
@@ -41,13 +41,17 @@ def view_picture(view: View) -> Bytes:
     return square
 
 
-def write_preview(path: Path, surface: Surface, estimate: Estimate) -> None:
+def write_preview(path: Path, surface: Surface, estimate: Estimate, at_rest: Surface | None) -> None:
+    picture = preview_picture(surface, estimate, at_rest)
     with atomic_path(path) as temporary:
-        temporary.write_bytes(cv2.imencode(".png", preview_picture(surface, estimate)[..., ::-1])[1].tobytes())
+        temporary.write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
 
 
-def preview_picture(surface: Surface, estimate: Estimate) -> Bytes:
-    """The skeleton over the scan, from the front and from the person's left. Doubtful joints are ringed."""
+def preview_picture(surface: Surface, estimate: Estimate, at_rest: Surface | None = None) -> Bytes:
+    """The skeleton over the scan, from the front and from the person's left. Doubtful joints are ringed.
+
+    The character `at_rest` stands beside them.
+    """
     from ..core.geometry.camera import framing
     from ..core.scan.segmentation import drop_nonfinite
     from ..core.views.projection import project_surface
@@ -65,6 +69,13 @@ def preview_picture(surface: Surface, estimate: Estimate) -> Bytes:
     pictures = project_surface(placed, cameras)
     for picture, camera in zip(pictures, cameras, strict=True):
         _draw_skeleton(picture, joints, camera.project(ends - middle)[:, :2])
+    if at_rest is not None:
+        corners = np.array([at_rest.points.min(axis=0), at_rest.points.max(axis=0)])
+        rows, span = len(pictures[0]), np.ptp(corners, axis=0).max() + MARGIN
+        camera = framing(corners, FRONT, UP, span / HEIGHT, MARGIN / 2)
+        (picture,) = project_surface(at_rest, [camera])
+        size = round(picture.shape[1] * rows / len(picture)), rows
+        pictures.append(np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8))
     return _captioned(np.hstack(pictures), joints.doubtful)
 
 

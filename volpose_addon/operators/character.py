@@ -3,8 +3,9 @@
 # Blender declares properties as calls in annotations.
 # mypy: disable-error-code="valid-type"
 
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
@@ -13,9 +14,16 @@ from ..core.model.errors import VolPoseError
 from ..formats.output_paths import unwritable
 from ..scene import characters, rigs
 from ..scene.context import set_mode
+from ..scene.correcting import TEST
+from ..scene.sequence import playback, takes
+from .continuation import Continuation
 from .feedback import failed
+from .job import Job
 from .scan.solver import solver
-from .scan.solving import Solving, skin_rig
+from .scan.solving import Solving, skinning
+
+if TYPE_CHECKING:
+    from ..scene.character.skin_build import Steps
 
 EXPORTS = {
     "glb": ("GLB", "The mesh, textures, skeleton and animation, for the web, Godot and most engines"),
@@ -54,28 +62,74 @@ class VOLPOSE_OT_rebind(OnCharacter, Solving):
     bl_idname = "volpose.rebind"
     bl_label = "Rebind"
 
+    def job(self, context: bpy.types.Context, afresh: bool = False) -> Job:
+        character = character_in_hand(context)
+        if rigs.current_rig(context) is not None and characters.has_new_joints(character):
+            return super().job(context, afresh)
+        solver.discard()
+        return Job(character.name, None, partial(_rebound, character.session_uid))
+
+    def finish(self, rig: bpy.types.Object) -> "Steps[list[str]]":
+        return [f"{(yield from skinning(rig)).name} is bound again"]
+
+
+def _rebound(uid: int, _answer: None) -> Continuation:
+    from ..scene.builders.character import rebinding
+
+    def steps() -> "Steps[list[str]]":
+        if (character := rigs.find_object(uid)) is None:
+            raise VolPoseError("The character was removed meanwhile; bring it back.")
+        yield from rebinding(character, rigs.read_settings(settings_of(character)))
+        return [f"{character.name} is bound again"]
+
+    return Continuation(steps)
+
+
+class VOLPOSE_OT_rest_pose(OnCharacter, bpy.types.Operator):
+    """Show the character in its rest pose, or in its action again"""
+
+    bl_idname = "volpose.rest_pose"
+    bl_label = "Rest Pose"
+
     def execute(self, context: bpy.types.Context) -> set[str]:
-        return super().execute(context) if self._needs_solving(context) else self._rebind(context)
+        character = character_in_hand(context)
+        armature = characters.deformer(character).data
+        armature.pose_position = "POSE" if armature.pose_position == "REST" else "REST"
+        _show_skin(character)
+        return {"FINISHED"}
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        return super().invoke(context, event) if self._needs_solving(context) else self._rebind(context)
 
-    def finish(self, rig: bpy.types.Object) -> list[str]:
-        return [f"{skin_rig(rig).name} is bound again"]
+class VOLPOSE_OT_range_of_motion(OnCharacter, bpy.types.Operator):
+    """Play a short test of every joint, or go back to the character's own action"""
 
-    def _needs_solving(self, context: bpy.types.Context) -> bool:
-        rig = rigs.current_rig(context)
-        return rig is not None and characters.has_new_joints(character_in_hand(context))
+    bl_idname = "volpose.range_of_motion"
+    bl_label = "Range of Motion"
 
-    def _rebind(self, context: bpy.types.Context) -> set[str]:
-        from ..scene.builders.character import rebind
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        from ..scene.builders.range_of_motion import start_test, stop_test
 
         character = character_in_hand(context)
+        is_starting = not is_testing(character)
         try:
-            rebind(character, rigs.read_settings(settings_of(character)))
+            (start_test if is_starting else stop_test)(character)
         except VolPoseError as error:
             return failed(self, error)
-        return solver.report(self, [f"{character.name} is bound again"])
+        _show_skin(character)
+        if not bpy.app.background and context.screen.is_animation_playing != is_starting:
+            bpy.ops.screen.animation_play()
+        return {"FINISHED"}
+
+
+def is_testing(character: bpy.types.Object) -> bool:
+    animation = characters.deformer(character).animation_data
+    return bool(animation and animation.action and TEST in animation.action)
+
+
+def _show_skin(character: bpy.types.Object) -> None:
+    if not any(skin.visible_get() for skin in characters.skins_of(character)):
+        if take := takes.playing(character):
+            playback.display(take, capture=False)
+        characters.show(character)
 
 
 class VOLPOSE_OT_show_joints(OnCharacter, bpy.types.Operator):
@@ -162,4 +216,11 @@ def _export(character: bpy.types.Object, path: Path) -> None:
         set_mode(mode)
 
 
-CLASSES = (VOLPOSE_OT_rebind, VOLPOSE_OT_show_joints, VOLPOSE_OT_rigify, VOLPOSE_OT_export)
+CLASSES = (
+    VOLPOSE_OT_rebind,
+    VOLPOSE_OT_rest_pose,
+    VOLPOSE_OT_range_of_motion,
+    VOLPOSE_OT_show_joints,
+    VOLPOSE_OT_rigify,
+    VOLPOSE_OT_export,
+)

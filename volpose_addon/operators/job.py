@@ -7,7 +7,7 @@ Nothing here holds a Blender object between calls, since undo would free it. A j
 # mypy: disable-error-code="valid-type"
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,8 @@ import bpy
 
 from ..core.model.errors import VolPoseError, naming
 from ..worker.client import Worker
-from ..worker.protocol import Call, Request
+from ..worker.protocol import Call, Request, Status
+from .continuation import Continuation, Pending
 from .feedback import failed, is_artist_busy, redraw, say_in_status_bar
 
 if TYPE_CHECKING:
@@ -29,8 +30,8 @@ class Note(str):
 @dataclass(frozen=True)
 class Job:
     name: str  # of what it works on, for errors that do not say
-    request: Request
-    finish: Callable[[Any], list[str]]  # takes the answer, changes the scene, and says what was done
+    request: Request | None  # None if it begins with its change to the scene
+    finish: Callable[[Any], list[str] | Continuation]  # takes the answer, changes the scene, and says what was done
     read: "Callable[[int], Surface] | None" = None  # the frames that only Blender can read
     python: str | None = None  # another Python to run it in
 
@@ -46,7 +47,12 @@ class Runner:
         self.lines: list[str] = []
         self.failure = ""
         self._frame = 0
+        self._continuation: Continuation | None = None
         RUNNERS[name] = self
+
+    @property
+    def is_continuing(self) -> bool:
+        return self._continuation is not None
 
     def warm_up(self, python: str | None = None) -> Worker:
         if self.worker is None or not self.worker.is_alive:
@@ -54,36 +60,64 @@ class Runner:
         return self.worker
 
     def start(self, job: Job, modal: bool = False) -> None:
-        self.warm_up(job.python).request(job.request, {"render": _render, **({"read": job.read} if job.read else {})})
+        if job.request:
+            services: dict[str, Any] = {"render": _render, "read": job.read}
+            self.warm_up(job.python).request(job.request, services)
         self.job, self.is_modal, self.lines, self.failure = job, modal, [], ""
         self._frame = bpy.context.scene.frame_current
 
     def poll(self, patience: float = 0.0) -> list[str] | None:
         """What was done, once the job is over and applied; nothing if it was stopped before anything was."""
-        job, worker = self.job, self.worker
-        assert job is not None and worker is not None
-        shown = worker.status
+        job, worker, answer = self.job, self.worker, None
+        assert job is not None
         try:
-            with naming(job.name) if job.name else nullcontext():
-                answer = worker.poll(patience)
+            if worker and (job.request or self._continuation):
+                shown = worker.status
+                with naming(job.name) if job.name else nullcontext():
+                    answer = worker.poll(patience)
+                if answer is None:
+                    if worker.status != shown:
+                        redraw()
+                    return None
+            outcome = self._apply(job, answer and answer.value)
         except BaseException as error:
             self._end(stop_worker=not isinstance(error, VolPoseError))
             raise
-        if answer is None:
-            if worker.status != shown:
-                redraw()
+        if isinstance(outcome, Pending):
+            self.warm_up().request(outcome.work)
+            self.warm_up().status, self.is_stopping = Status(outcome.share, outcome.text), False
+            redraw()
             return None
         self._end()
-        self.lines = job.finish(answer.value) if answer.value else []
-        return self.lines
+        self.lines = outcome
+        return outcome
+
+    def _apply(self, job: Job, value: Any) -> list[str] | Pending:
+        if self._continuation:
+            self._continuation.learn(value)
+        else:
+            self._restore_frame()
+            outcome = job.finish(value) if value or not job.request else []
+            if not isinstance(outcome, Continuation):
+                return outcome
+            self._continuation = outcome
+        return self._continuation.attempt(in_place=bpy.app.background)  # where there is no artist to keep waiting
 
     def stop(self) -> None:
         """Gently at first, which keeps what is done. Only ending the worker can interrupt its numerical code."""
-        if self.job and self.worker and self._stops_gently and not self.is_stopping:
+        if self.job and self.worker and self._stops_gently and not (self.is_stopping or self._continuation):
             self.is_stopping = True
             self.worker.interrupt()
         else:
+            self.lines = self._continuation.said if self._continuation else []
             self._end(stop_worker=True)
+
+    def discard(self) -> None:
+        """Let the job end unapplied, which keeps what the worker holds."""
+        if self.job and self.worker and (self.job.request or self._continuation):
+            with suppress(VolPoseError):
+                self.worker.wait()
+        self._end()
 
     def forget(self) -> None:
         self._end(stop_worker=True)
@@ -93,10 +127,13 @@ class Runner:
         if self.worker and (stop_worker or not self.keeps_worker):
             self.worker.stop()
             self.worker = None
-        if self.job and self.job.read and bpy.context.scene.frame_current != self._frame:
-            bpy.context.scene.frame_set(self._frame)
-        self.job, self.is_modal, self.is_stopping = None, False, False
+        self._restore_frame()
+        self.job, self._continuation, self.is_modal, self.is_stopping = None, None, False, False
         redraw()
+
+    def _restore_frame(self) -> None:
+        if self.job and self.job.read and not self._continuation and bpy.context.scene.frame_current != self._frame:
+            bpy.context.scene.frame_set(self._frame)
 
     def report(self, operator: bpy.types.Operator, outcome: list[str] | VolPoseError) -> set[str]:
         """In the panel, which keeps it, and in the status bar."""
@@ -160,14 +197,13 @@ class WorkerOperator(bpy.types.Operator):
         try:
             if is_escape := event.type == "ESC" and event.value == "PRESS" and heeds_escape and runner.job is self._job:
                 runner.stop()
-            if runner.job is not self._job or runner.worker is None:
-                self.report({"INFO"}, "Cancelled")
-                return {"CANCELLED"}
+            if runner.job is not self._job:
+                return runner.report(self, runner.lines)
             if event.type != "TIMER" or is_artist_busy():
                 return {"RUNNING_MODAL" if is_escape else "PASS_THROUGH"}
             if (lines := runner.poll()) is not None:
                 return runner.report(self, lines)
-            if heeds_escape:
+            if heeds_escape and runner.worker:
                 say_in_status_bar(f"VolPose: {runner.worker.status.text}. Esc stops.")
             return {"PASS_THROUGH"}
         except VolPoseError as error:

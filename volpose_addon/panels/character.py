@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..operators.character import EXPORTS, character_in_hand, current_character, settings_of
+from ..operators.character import EXPORTS, character_in_hand, current_character, is_testing, settings_of
 from ..operators.scan.solver import solver
 from ..scene import characters
 from .widgets import Tab, fields, paragraph, tall
@@ -32,6 +32,10 @@ class VOLPOSE_PT_character(Tab, bpy.types.Panel):
         layout.enabled, stored = not solver.is_modal, settings_of(character)
         for note in characters.notes_of(character):
             paragraph(layout, context, note, "INFO")
+        row = layout.row(align=True)
+        is_resting = characters.deformer(character).data.pose_position == "REST"
+        row.operator("volpose.rest_pose", icon="OUTLINER_DATA_ARMATURE", depress=is_resting)
+        row.operator("volpose.range_of_motion", icon="PLAY", depress=is_testing(character))
         skin_settings(layout, stored, not all(skin.data.polygons for skin in characters.skins_of(character)))
         column = layout.column(align=True)
         column.operator("volpose.rebind", icon="MOD_ARMATURE", depress=characters.is_behind(character, stored))

@@ -24,8 +24,9 @@ class VOLPOSE_PT_correct(OfRig, bpy.types.Panel):
         layout, rig = self.layout, rigs.rig_in_hand(context)
         done, editing = rigs.corrections_of(rig), rig.mode == "EDIT"
         if characters.character_of(rig) and not editing:
-            text = "Show Character" if rig.visible_get() else "Show Scan and Joints"
-            layout.operator("volpose.show_joints", text=text, icon="HIDE_OFF").joints = not rig.visible_get()
+            row, is_scan = layout.row(align=True), any(e.object and e.object.visible_get() for e in rig.volpose.scans)
+            row.operator("volpose.show_joints", text="Scan and Joints", depress=is_scan).joints = True
+            row.operator("volpose.show_joints", text="Character", depress=not rig.visible_get()).joints = False
         column = layout.column(align=True)
         both = done["swap_arms"] and done["swap_legs"]
         column.operator("volpose.swap_sides", icon="ARROW_LEFTRIGHT", depress=both).limbs = "BOTH"

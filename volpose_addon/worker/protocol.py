@@ -74,3 +74,11 @@ class Call:
         module, _, name = self.function.rpartition(".")
         function = getattr(importlib.import_module(f"..{module}", __package__), name)
         return function(**self.arguments, progress=link.progress)
+
+
+@dataclass(frozen=True)
+class Work:
+    function: bytes  # pickled, as is its result
+
+    def answer(self, _link: Link) -> bytes:
+        return pickle.dumps(pickle.loads(self.function)(), protocol=5)

@@ -11,9 +11,10 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ...core.model.errors import VolPoseError
 from ...scene import rigs
-from ...scene.characters import show_joints_of
 from ...scene.context import select_only, set_mode
+from ...scene.correcting import show_for_correction
 from ..feedback import failed
+from . import live_refit
 from .solver import solver
 from .solving import OnRig, Solving
 
@@ -113,12 +114,13 @@ class VOLPOSE_OT_move_joints(OnRig, bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         rig = rigs.rig_in_hand(context)
-        show_joints_of(rig)
+        show_for_correction(rig)
         if not rig.visible_get():
             return failed(self, VolPoseError(f"'{rig.name}' is hidden; show it first."))
         was_editing = rig.mode == "EDIT"
         set_mode("OBJECT")
         if was_editing:
+            live_refit.follow(rig)
             return {"FINISHED"}
         select_only([rig], rig)
         set_mode("EDIT")

@@ -11,6 +11,7 @@ from ...scene import properties, rigs
 from ..feedback import is_artist_busy, redraw
 from ..job import forget_all
 from .solver import OutdatedError, corrections_on, solver
+from .solving import following, is_skin_due
 
 POLL = 0.005  # seconds
 PATIENCE = 0.1  # seconds between looks while something else is running
@@ -52,16 +53,18 @@ def tick(patience: float = 0.0) -> float | None:
     uid = solver.watched if solver.job else next(iter(_waiting))
     assert uid is not None
     try:
-        if solver.job is not None:
+        if solver.job is not None and solver.is_continuing and uid in _waiting and _has_moved_on(uid):
+            solver.discard()
+        elif solver.job is not None:
             if solver.poll(patience) is None:
                 return POLL
         else:
             del _waiting[uid]
             rig = rigs.find_object(uid)
-            if rig is None or not rigs.is_stale(rig):
+            if rig is None or not (rigs.is_stale(rig) or (is_skin_due(rig) and not solver.failure)):
                 return 0.0
             solver.watched, settings = uid, rigs.read_settings(rig.volpose.settings)
-            solver.start(solver.rigging(rig, rigs.scans_of(rig), settings, corrections_on(rig)))
+            solver.start(solver.rigging(rig, rigs.scans_of(rig), settings, corrections_on(rig), then=following))
     except OutdatedError:
         if not any(window.screen.is_animation_playing for window in bpy.context.window_manager.windows):
             _waiting[uid] = None
@@ -71,6 +74,12 @@ def tick(patience: float = 0.0) -> float | None:
             print(f"VolPose: {error}")
     redraw()
     return POLL
+
+
+def _has_moved_on(uid: int) -> bool:
+    """There is no use in skinning for joints that are about to change."""
+    rig = rigs.find_object(uid)
+    return rig is None or rigs.is_stale(rig)
 
 
 def _followed(scene: bpy.types.Scene) -> bpy.types.Object | None:

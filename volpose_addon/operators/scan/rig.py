@@ -4,7 +4,7 @@
 # mypy: disable-error-code="valid-type"
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
@@ -19,7 +19,10 @@ from ..feedback import failed
 from ..job import Job, Note
 from . import live_refit
 from .solver import solver
-from .solving import OnRig, Solving, skin_rig
+from .solving import OnRig, Solving, skinning
+
+if TYPE_CHECKING:
+    from ...scene.character.skin_build import Steps
 
 # Each is the defaults with these changes. Unit, up axis and method are the artist's, and stay.
 PRESETS: dict[str, tuple[str, str, dict[str, Any]]] = {
@@ -60,14 +63,14 @@ class VOLPOSE_OT_rig(Solving):
         settings = rigs.read_settings(context.scene.volpose.settings)
         return solver.rigging(None, rigs.selected_scans(context), settings, UNCORRECTED, afresh, self.finish)
 
-    def finish(self, rig: bpy.types.Object) -> list[str]:
+    def finish(self, rig: bpy.types.Object) -> "Steps[list[str]]":
         if bpy.context.mode == "OBJECT" and rigs.current_rig(bpy.context) == rig:
             select_only([rig], rig)
         try:
-            notes = characters.notes_of(skin_rig(rig)) if self.character else []
+            notes = characters.notes_of((yield from skinning(rig))) if self.character else []
         except VolPoseError as error:
             notes = [f"The joints are placed, but there is no skin. {error}"]
-        return [*super().finish(rig), *map(Note, notes)]
+        return [*map(Note, notes)]
 
 
 class VOLPOSE_OT_preset(bpy.types.Operator):

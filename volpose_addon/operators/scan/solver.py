@@ -1,7 +1,6 @@
 """Rigging a scan as a job, and what the last one found. A result is applied only to what it was made from."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,8 @@ from ...core.model.errors import VolPoseError, naming
 from ...core.model.messages import missing_textures, summary
 from ...core.model.settings import Settings
 from ...scene import rigs
-from ...scene.characters import show_joints_of
+from ...scene.correcting import show_for_correction
+from ..continuation import Continuation
 from ..feedback import redraw
 from ..job import Job, Note, Runner
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ...core.estimate import Estimate
     from ...core.model.corrections import Corrections
     from ...core.model.surface import Surface
+    from ...scene.character.skin_build import Steps
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ class Solver(Runner):
         settings: Settings,
         corrections: "Corrections",
         afresh: bool = False,
-        then: Callable[[bpy.types.Object], list[str]] = lambda rig: [],
+        then: "Callable[[bpy.types.Object], Steps[list[str]]] | None" = None,
     ) -> Job:
-        """`then` is called with each rig once its joints are placed."""
+        """`then` takes each rig further once its joints are placed."""
         from ...scene.mesh_extraction import fingerprint, read_surface
         from ...worker.requests import Rig
 
@@ -62,55 +63,72 @@ class Solver(Runner):
             rig and rigs.pins_of(rig),
         )
         name, uids = (active if active in scans else scans[0]).name, [scan.session_uid for scan in scans]
-        if self.job and self.worker:  # a running refit ends unapplied, which keeps the worker's stages
-            self.job = None
-            with suppress(VolPoseError):
-                self.worker.wait()
+        self.discard()
         self.concerned, shape = {*uids, rig_uid or 0}, (self.warm_up(), fingerprint(scans))
         with naming(name):
             surface = read_surface(scans) if afresh or shape != self._held else None
         notes = [*map(Note, missing_textures(surface) if surface and afresh else ())]
         self._held = None
 
-        def finish(people: "list[tuple[Estimate, Surface | None]]") -> list[str]:
-            found, old = (
-                [scan for uid in uids if (scan := rigs.find_object(uid))],
-                rig_uid and rigs.find_object(rig_uid),
-            )
-            self._held = shape if len(people) == 1 else None
+        def scans_now() -> list[bpy.types.Object]:
+            found = [scan for uid in uids if (scan := rigs.find_object(uid))]
             if len(found) < len(uids) or fingerprint(found) != shape[1]:
                 raise OutdatedError(f"{name} changed while it was being rigged; rig it again.")
-            if rig_uid and (not old or rigs.pins_of(old) != pins):
+            return found
+
+        def refit(estimate: "Estimate") -> Continuation:
+            from ...scene.armature import update_rig
+
+            def old() -> bpy.types.Object:
+                if rig_uid and (found := rigs.find_object(rig_uid)) and (is_applied or rigs.pins_of(found) == pins):
+                    return found
                 raise OutdatedError(f"The rig of {name} changed while it was being refitted; refit it again.")
-            return [*(line for made in self._apply(name, old, found, people) for line in then(made)), *notes]
+
+            def steps() -> "Steps[list[str]]":
+                return (yield from then(old())) if then else []
+
+            scans_now()
+            is_applied = False
+            update_rig(made := old(), estimate)
+            show_for_correction(made)
+            self._explain(made, estimate)
+            is_applied = True
+            return Continuation(steps, [rig_summary(made), *notes])
+
+        def finish(people: "list[tuple[Estimate, Surface | None]]") -> Continuation:
+            self._held = shape if len(people) == 1 else None
+            if rig_uid:
+                return refit(people[0][0])
+            return Continuation(lambda: self._new_rigs(name, scans_now(), people, notes, then))
 
         return Job(name, Rig(surface, settings, corrections, is_new=rig is None), finish)
 
-    def _apply(
+    def _new_rigs(
         self,
         name: str,
-        rig: bpy.types.Object | None,
         scans: list[bpy.types.Object],
         people: "list[tuple[Estimate, Surface | None]]",
-    ) -> "Iterator[bpy.types.Object]":
-        from ...scene.armature import add_rig, update_rig
+        notes: list[Note],
+        then: "Callable[[bpy.types.Object], Steps[list[str]]] | None",
+    ) -> "Steps[list[str]]":
+        from ...scene.armature import add_rig
         from ...scene.context import all_or_nothing, show_object
         from ...scene.objects import add_scan
 
-        for number, (estimate, part) in enumerate(people, 1):
-            if (made := rig) is not None:
-                update_rig(made, estimate)
-                show_joints_of(made)
-            else:
-                with all_or_nothing():
-                    own = [add_scan(f"{name}_{number}", part)] if part else scans
-                    made = add_rig(own[0].name if part else name, own, estimate)
-            to_local = (Matrix(estimate.placement.matrix) @ made.matrix_world).inverted_safe()
-            self.explanation, self.watched = Explanation(made.session_uid, estimate, to_local), made.session_uid
-            redraw(("UI", "WINDOW"))
-            yield made
+        lines = []
+        with all_or_nothing():
+            for number, (estimate, part) in enumerate(people, 1):
+                own = [add_scan(f"{name}_{number}", part)] if part else scans
+                self._explain(rig := add_rig(own[0].name if part else name, own, estimate), estimate)
+                lines += [rig_summary(rig), *((yield from then(rig)) if then else [])]
         for scan in scans if len(people) > 1 else ():
             show_object(scan, False)
+        return [*lines, *notes]
+
+    def _explain(self, rig: bpy.types.Object, estimate: "Estimate") -> None:
+        to_local = (Matrix(estimate.placement.matrix) @ rig.matrix_world).inverted_safe()
+        self.explanation, self.watched = Explanation(rig.session_uid, estimate, to_local), rig.session_uid
+        redraw(("UI", "WINDOW"))
 
     def forget(self) -> None:
         super().forget()

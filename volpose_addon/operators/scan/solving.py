@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 import bpy
 
 from ...scene import characters, rigs
+from ...scene.correcting import view_kept
 from ..job import Job, WorkerOperator
-from .solver import corrections_on, rig_summary, solver
+from .solver import corrections_on, solver
 
 if TYPE_CHECKING:
     from ...core.model.corrections import Corrections
+    from ...scene.character.skin_build import Steps
 
 
 class OnRig:
@@ -33,22 +35,37 @@ class Solving(OnRig, WorkerOperator):
         settings, corrections = rigs.read_settings(rig.volpose.settings), self.corrected(rig, corrections_on(rig))
         return solver.rigging(rig, rigs.scans_of(rig), settings, corrections, afresh, self.finish)
 
-    def finish(self, rig: bpy.types.Object) -> list[str]:
-        return [rig_summary(rig)]
+    def finish(self, rig: bpy.types.Object) -> "Steps[list[str]]":
+        return following(rig)
 
 
-def skin_rig(rig: bpy.types.Object) -> bpy.types.Object:
+def following(rig: bpy.types.Object) -> "Steps[list[str]]":
+    """The skin follows corrected joints by itself."""
+    if is_skin_due(rig):
+        with view_kept():
+            yield from skinning(rig)
+    return []
+
+
+def skinning(rig: bpy.types.Object) -> "Steps[bpy.types.Object]":
     """The character of a rig that has just been solved: a new one, or the one that it has, bound again."""
     import numpy as np
 
     from ...core.model.motion import Motion
-    from ...scene.builders.character import build_character, rebind
+    from ...scene.builders.character import building, rebinding
 
     why, settings = solver.explain(rig), rigs.read_settings(rig.volpose.settings)
     assert why is not None
-    motion, guide = Motion.still(why.estimate.joints), why.estimate.proxy
+    motion, proxy = Motion.still(why.estimate.joints), why.estimate.proxy
     if character := characters.character_of(rig):
-        rebind(character, settings, motion, 0, guide)
+        yield from rebinding(character, settings, motion, 0, proxy)
         return character
     name, to_metres = rig.name.removesuffix(" Rig"), np.array(why.estimate.placement.matrix)
-    return build_character(name, rigs.scans_of(rig), motion, 0, guide, settings, to_metres, rig)
+    return (yield from building(name, rigs.scans_of(rig), motion, 0, proxy, settings, to_metres, rig))
+
+
+def is_skin_due(rig: bpy.types.Object) -> bool:
+    """Rigify takes seconds to generate, so its skin waits until the artist is done moving joints."""
+    character = characters.character_of(rig)
+    is_waiting = character and rig.mode == "EDIT" and characters.linked(character, "controls")
+    return bool(character and not is_waiting and characters.has_new_joints(character))

@@ -18,6 +18,7 @@ from ...core.skinning.proxy_body import ProxyBody, capsule_proxy
 from ...core.skinning.rest_pose import nudged, rest_pose, with_whole_body
 from .. import characters, rigs
 from ..character.bones import moved_by, place_bones
+from ..character.rollback import restorable
 from ..character.skin_build import SkinBuild, Steps, run_here
 from ..character.skin_mesh import copy_scan
 from ..character.skinning import keep_sculpting, scanned_surface
@@ -95,7 +96,7 @@ def rebinding(
 
     Locked vertex groups, sculpting, the artist's own bones and the artist's own keys all stay.
     """
-    set_mode("OBJECT")
+    set_mode("OBJECT")  # which brings moved bones out of Edit Mode
     record, old, used = characters.record_of(character), stored_bound(character), stored_settings(character)
     skins, old_rest, names = characters.skins_of(character), stored_rest(character), old.joints.names
     if not skins:
@@ -103,29 +104,32 @@ def rebinding(
     if not all(part.is_editable and part.data.is_editable for part in (character, *skins)):
         raise VolPoseError(f"'{character.name}' is linked from another file; make it local first.")
     check_regenerable(character)
-    shifts = np.einsum("jba,jb->ja", old_rest.rotations[np.maximum(old_rest.parents, 0)], moved_by(character, names))
-    earlier = record.get("nudges", {})
-    totals = {name: shift + np.array(earlier.get(name, 0)) for name, shift in zip(names, shifts, strict=True)}
-    start, groups = old, group_names(character, names)
-    if motion is not None:
-        motion = with_whole_body(motion)
-        start, shifts = Bound(motion.at(bind), guide), np.array([totals.get(n, np.zeros(3)) for n in motion.names])
-    joints = nudged(start.joints, shifts)
-    for skin in skins:
-        keep_sculpting(skin, old.joints, old_rest, groups)
-        save_painted(skin, groups)
-        for name, group in zip(names, groups, strict=True):
-            if name not in joints.names and group in skin.vertex_groups:
-                skin.vertex_groups.remove(skin.vertex_groups[group])
-    record["nudges"] = {name: shift.tolist() for name, shift in totals.items() if shift.any()}
-    if motion is not None:
-        store_motion(character, motion)
-    bound = Bound(joints, start.guide and start.guide.slid(start.joints, joints))
-    with dormant(skins):
-        restyle = (settings.preset, settings.rest) != (used.preset, used.rest)
-        yield from _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
-        if characters.linked(character, "controls"):
-            add_rigify(character)
+    with restorable(character, skins), all_or_nothing():
+        shifts = np.einsum(
+            "jba,jb->ja", old_rest.rotations[np.maximum(old_rest.parents, 0)], moved_by(character, names)
+        )
+        earlier = record.get("nudges", {})
+        totals = {name: shift + np.array(earlier.get(name, 0)) for name, shift in zip(names, shifts, strict=True)}
+        start, groups = old, group_names(character, names)
+        if motion is not None:
+            motion = with_whole_body(motion)
+            start, shifts = Bound(motion.at(bind), guide), np.array([totals.get(n, np.zeros(3)) for n in motion.names])
+        joints = nudged(start.joints, shifts)
+        for skin in skins:
+            keep_sculpting(skin, old.joints, old_rest, groups)
+            save_painted(skin, groups)
+            for name, group in zip(names, groups, strict=True):
+                if name not in joints.names and group in skin.vertex_groups:
+                    skin.vertex_groups.remove(skin.vertex_groups[group])
+        record["nudges"] = {name: shift.tolist() for name, shift in totals.items() if shift.any()}
+        if motion is not None:
+            store_motion(character, motion)
+        bound = Bound(joints, start.guide and start.guide.slid(start.joints, joints))
+        with dormant(skins):
+            restyle = (settings.preset, settings.rest) != (used.preset, used.rest)
+            yield from _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
+            if characters.linked(character, "controls"):
+                add_rigify(character)
     characters.show(character)
 
 

@@ -33,7 +33,7 @@ def write_keys(take: bpy.types.Action, span: Span | None = None, keep_edits: boo
         saved.property_unset("volpose_take")
 
     with _borrowed(armature):
-        channels = _reduced(_channels(character, motion), character, motion, settings.key_tolerance, span)
+        channels = _reduced(channels_for(character, motion), character, motion, settings.key_tolerance, span)
         assign_action(armature, take)
         merge_keys(armature, channels, span, keep_edits, save_edits)
     if character[characters.RECORD].get(characters.PLAYING) == take:
@@ -65,7 +65,7 @@ def _borrowed(armature: bpy.types.Object) -> Iterator[None]:
         armature.update_tag(refresh={"TIME"})
 
 
-def _channels(character: bpy.types.Object, motion: Motion) -> Channels:
+def channels_for(character: bpy.types.Object, motion: Motion) -> Channels:
     moves = keyframes.moves_of(motion, stored_rest(character))
     if controls := characters.linked(character, "controls"):
         return control_channels(controls, motion, moves)

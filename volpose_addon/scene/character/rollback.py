@@ -1,0 +1,46 @@
+"""Putting a character back as it was, when binding it again fails or is cancelled."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import bpy
+
+from ..characters import JOINT, RECORD
+from ..context import set_mode
+
+
+@contextmanager
+def restorable(character: bpy.types.Object, skins: Sequence[bpy.types.Object]) -> Iterator[None]:
+    """The armature's and the skins' data are copied first. Whatever else was made is `all_or_nothing`'s to remove."""
+    record, parts = character[RECORD].to_dict(), [character, *skins]
+    names = {bone.name: bone.get(JOINT) for bone in character.data.bones}
+    saved = [(part.session_uid, part.name, part.data.name, part.copy(), part.data.copy()) for part in parts]
+    homes = [part.users_collection[:] for part in parts]
+    try:
+        yield
+    except BaseException:
+        set_mode("OBJECT")
+        _rename_back(character, names)
+        for (uid, name, data_name, twin, data), collections in zip(saved, homes, strict=True):
+            part = next((each for each in bpy.data.objects if each.session_uid == uid), None)
+            if part is None:
+                part, twin.name = twin, name
+                for collection in collections:
+                    collection.objects.link(twin)
+            changed, part.data = part.data, data
+            if part != twin:
+                bpy.data.objects.remove(twin)
+            if changed is not None and changed.users == 0:
+                bpy.data.batch_remove([changed])
+            data.name = data_name
+        character[RECORD] = record
+        raise
+    bpy.data.batch_remove([block for *_, twin, data in saved for block in (twin, data)])
+
+
+def _rename_back(character: bpy.types.Object, joints: dict[str, str | None]) -> None:
+    """Renaming a bone renames its curves and constraints' targets too, which no copy of the data would undo."""
+    names = {joint: name for name, joint in sorted(joints.items(), key=lambda item: -len(item[0])) if joint}
+    for bone in character.data.bones:
+        if bone.name not in joints and bone.get(JOINT) in names:
+            bone.name = names[bone[JOINT]]
