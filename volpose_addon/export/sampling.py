@@ -6,6 +6,7 @@ import numpy as np
 from ..core.model.arrays import Floats, Indices
 from ..scene import characters
 from ..scene.character import keyframes
+from ..scene.character.bones import EXTRAS, extra_groups
 from ..scene.character.storage import stored_bound, stored_motion
 from ..scene.character.vertex_groups import group_names
 from . import export_scene
@@ -42,6 +43,8 @@ def sampled_moves(character: bpy.types.Object, frames: Indices) -> dict[str, Flo
     if source != character:
         bones, joints = characters.joint_bones(character), stored_bound(character).joints.names
         sources = dict(zip((bones[joint].name for joint in joints), group_names(character, joints), strict=True))
+        extras = extra_groups(character, EXTRAS).items()
+        sources |= {bones[name].name: group for name, group in extras if group in source.data.bones}
     position, hidden = source.data.pose_position, source.hide_viewport
     with export_scene.own_scene(1) as scene:
         scene.collection.objects.link(source)

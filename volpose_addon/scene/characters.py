@@ -18,6 +18,8 @@ JOINT, HEAD = "volpose_joint", "volpose_head"  # on each bone: its joint, and wh
 SCANNED, PLACED = ".volpose_scanned", ".volpose_placed"  # on each vertex: where it was scanned, and put at rest
 SOURCE = "volpose_source"  # on a new skin, until it is bound: the name of the scan that it is a copy of
 CAP = ".volpose_cap"  # on each face that closes a separated limb
+PROP = "volpose_prop"  # on an object that was parted from the scan: the bone that carries it, or FURNITURE
+FURNITURE = "furniture"
 _BOUND_WITH = ("preset", "rest", "influences", "mesh_clouds", "decimate", "twist_bones")
 SKIN_SETTINGS = tuple(name for name, declared in DECLARATIONS.items() if declared.stage == Stage.SKIN)
 
@@ -70,6 +72,17 @@ def skins_of(character: bpy.types.Object) -> list[bpy.types.Object]:
     return [mesh for mesh in meshes if mesh.find_armature() in (character, deformer(character))]
 
 
+def props_of(character: bpy.types.Object) -> list[bpy.types.Object]:
+    """What the person holds."""
+    held = (o for o in objects_in_layer() if o.get(PROP, FURNITURE) != FURNITURE)
+    return [prop for prop in held if prop.find_armature() in (character, deformer(character))]
+
+
+def furniture_of(character: bpy.types.Object) -> list[bpy.types.Object]:
+    """What the person sat or leant on. It has no parent, so that it stays behind."""
+    return [o for o in character[RECORD].get(FURNITURE, {}).values() if o is not None and o.users_scene]
+
+
 def notes_of(character: bpy.types.Object) -> list[str]:
     """What the artist should know about how the skin was made."""
     return list(character[RECORD].get("notes", ()))
@@ -117,7 +130,7 @@ def show(character: bpy.types.Object, joints: bool = False) -> None:
     if rig is not None and rig in present:
         for part in {rig, *(entry.object for entry in rig.volpose.scans)} & present:
             show_object(part, joints)
-    for part in (deformer(character), *skins_of(character)):
+    for part in (deformer(character), *skins_of(character), *props_of(character), *furniture_of(character)):
         show_object(part, not joints)
     shown = rig if joints else deformer(character)
     select_only([shown], shown)

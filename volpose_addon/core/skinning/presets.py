@@ -9,6 +9,7 @@ Direction = tuple[int, int, int]
 _FORWARD, _BACK, _UP, _DOWN = (0, -1, 0), (0, 1, 0), (0, 0, 1), (0, 0, -1)
 _TRUNK = "pelvis spine chest upper_chest neck head"
 _LIMBS = "clavicle shoulder elbow wrist hip knee ankle toe"
+_EXTRAS = "shoulder_half shoulder_twist elbow_twist wrist_twist hip_twist prop"
 _DIGITS = [(finger, number) for finger in FINGERS for number in (1, 2, 3)]
 
 
@@ -32,9 +33,9 @@ class Preset:
         return self.rolls.get("finger" if joint in FINGER_JOINTS else kind_of(joint), _FORWARD)
 
 
-def _named(trunk: str, limbs: str, digits: list[str]) -> dict[str, str]:
-    joints = [*_TRUNK.split(), *_LIMBS.split(), *(f"{finger}_{number}" for finger, number in _DIGITS)]
-    return dict(zip(joints, [*trunk.split(), *limbs.split(), *digits], strict=True))
+def _named(trunk: str, limbs: str, extras: str, digits: list[str]) -> dict[str, str]:
+    joints = [*_TRUNK.split(), *_LIMBS.split(), *_EXTRAS.split(), *(f"{finger}_{number}" for finger, number in _DIGITS)]
+    return dict(zip(joints, [*trunk.split(), *limbs.split(), *extras.split(), *digits], strict=True))
 
 
 def _vrm_digit(finger: str, number: int) -> str:
@@ -49,6 +50,7 @@ PRESETS = {
         _named(
             "Hips Spine Spine1 Spine2 Neck Head",
             "Shoulder Arm ForeArm Hand UpLeg Leg Foot ToeBase",
+            "ArmHalf ArmRoll ForeArmRoll1 ForeArmRoll UpLegRoll HandProp",
             [f"Hand{finger.title()}{number}" for finger, number in _DIGITS],
         ),
         "mixamorig:{}",
@@ -60,6 +62,7 @@ PRESETS = {
         _named(
             "pelvis spine_01 spine_02 spine_03 neck_01 head",
             "clavicle upperarm lowerarm hand thigh calf foot ball",
+            "upperarm_half upperarm_twist_01 lowerarm_twist_02 lowerarm_twist_01 thigh_twist_01 prop",
             [f"{finger}_0{number}" for finger, number in _DIGITS],
         ),
         "{}",
@@ -74,6 +77,7 @@ PRESETS = {
         _named(
             "hips spine chest upperChest neck head",
             "Shoulder UpperArm LowerArm Hand UpperLeg LowerLeg Foot Toes",
+            "UpperArmHalf UpperArmTwist ElbowTwist WristTwist UpperLegTwist Prop",
             [_vrm_digit(*digit) for digit in _DIGITS],
         ),
         "{}",
@@ -85,6 +89,7 @@ PRESETS = {
         _named(
             "spine spine.001 spine.002 spine.003 spine.004 spine.006",
             "shoulder upper_arm forearm hand thigh shin foot toe",
+            "upper_arm_half upper_arm_twist forearm_twist.01 forearm_twist.02 thigh_twist prop",
             [f"{'' if finger == 'thumb' else 'f_'}{finger}.0{number}" for finger, number in _DIGITS],
         ),
         "{}",

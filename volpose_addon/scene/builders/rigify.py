@@ -10,7 +10,7 @@ from ...core.model.errors import VolPoseError
 from ...core.model.skeleton import FINGERS, FRONT, LEFT, SIDES, Joints
 from ...core.skinning.proxy_body import body_size
 from .. import characters
-from ..character.bones import place
+from ..character.bones import EXTRAS, copy_extras, extra_groups, place
 from ..character.controls import METARIG
 from ..character.storage import stored_rest
 from ..character.vertex_groups import group_names
@@ -19,6 +19,7 @@ from ..context import all_or_nothing, dormant, editing, revealed, select_only, s
 from .animation import write_actions
 
 HEEL_BACK, HEEL_WIDTH = 0.05, 0.08  # metres on an adult
+_KINDS = ("DEF", "ORG")  # of Rigify's bones: those that deform, and those in the metarig's own hierarchy
 
 
 def add_rigify(character: bpy.types.Object) -> bpy.types.Object:
@@ -27,7 +28,8 @@ def add_rigify(character: bpy.types.Object) -> bpy.types.Object:
         raise VolPoseError("This Blender has no Rigify; install it from Preferences, under Add-ons.")
     check_regenerable(character)
     record, rest = characters.record_of(character), stored_rest(character)
-    skins, old_groups = characters.skins_of(character), group_names(character, rest.names)
+    skins = [*characters.skins_of(character), *characters.props_of(character)]
+    old_groups = [*group_names(character, rest.names), *extra_groups(character, EXTRAS).values()]
     with all_or_nothing(), dormant(skins):
         metarig, controls = characters.linked(character, "metarig"), characters.linked(character, "controls")
         # Another method has fingers where this one had none, or the reverse.
@@ -48,10 +50,12 @@ def add_rigify(character: bpy.types.Object) -> bpy.types.Object:
             characters.move_to(controls, character.users_collection[0])
         controls.animation_data_create().action = action
         _as_in_an_engine(controls)
+        copy_extras(character, controls, *({j: f"{kind}-{METARIG.name(j)}" for j in rest.names} for kind in _KINDS))
     record.update({"metarig": metarig, "metarig_joints": len(rest.names), "controls": controls})
     record["controls_digest"] = _digest(controls)
+    new_groups = [*group_names(character, rest.names), *extra_groups(character, EXTRAS).values()]
     for skin in skins:
-        for old, new in zip(old_groups, group_names(character, rest.names), strict=True):
+        for old, new in zip(old_groups, new_groups, strict=True):
             if old in skin.vertex_groups:
                 skin.vertex_groups[old].name = new
         characters.attach(skin, controls)

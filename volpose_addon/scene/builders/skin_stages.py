@@ -3,10 +3,13 @@
 from ..character.cloud_mesh import mesh_clouds
 from ..character.skin_build import SkinBuild, Steps
 from ..character.skinning import bind_skins
+from ..character.twist_bones import keep_twist_edits, weight_twists
 
 STAGES = (
+    keep_twist_edits,
     mesh_clouds,
     bind_skins,
+    weight_twists,
 )
 
 

@@ -1,19 +1,27 @@
 """A character's armature: the rest pose in a preset's names and rolls."""
 
+import math
+from collections.abc import Collection, Mapping, Sequence
+
 import bpy
 import numpy as np
 from mathutils import Vector
 
 from ...core.model.arrays import Floats
 from ...core.model.errors import VolPoseError
-from ...core.model.skeleton import FINGER_JOINTS, Joints, kind_of
+from ...core.model.skeleton import FINGER_JOINTS, SIDES, Joints, kind_of
 from ...core.skinning.presets import Preset
+from ...core.skinning.twist import TWISTS, with_twists
 from ..armature import SHORTEST_BONE
-from ..characters import HEAD, JOINT, joint_bones
+from ..characters import HEAD, JOINT, deformer, joint_bones
 from ..context import editing
 
 ROOT = "root"  # stands for a joint, on the bone above the pelvis
 ROOT_LENGTH = 0.25  # metres
+PROPS = {f"{side}_prop": f"{side}_wrist" for side in SIDES}  # each with its parent
+EXTRAS = (*TWISTS, *PROPS)  # bones that no motion has, which the stages of skinning place
+PROP_LENGTH = 0.1  # metres
+CONSTRAINT = "VolPose Twist"
 _COLOURS = {"left": "THEME04", "right": "THEME01"}
 
 
@@ -22,6 +30,9 @@ def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, resty
     with editing(character) as edit_bones:
         mirrored, character.data.use_mirror_x = character.data.use_mirror_x, False
         bones = joint_bones(character)
+        for name, extra in [(name, bones.pop(name)) for name in EXTRAS if name in bones]:
+            if restyle:
+                extra.name = preset.name(name)
         for joint in bones.keys() - {*rest.names, preset.root and ROOT}:
             edit_bones.remove(bones.pop(joint))
         if preset.root and ROOT not in bones:
@@ -46,6 +57,89 @@ def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, resty
             bone = bones[joint]
             bone.use_connect = bone.parent is not None and (bone.parent.tail - bone.head).length < 1e-5
         character.data.use_mirror_x = mirrored
+
+
+def set_twist_bones(character: bpy.types.Object, rest: Joints, preset: Preset) -> None:
+    whole = with_twists(rest, rest)
+    with editing(character):
+        bones = joint_bones(character)
+        for name, twist in TWISTS.items():
+            index, bone = whole.names.index(name), _extra(character, name, preset.name(name), bones[twist.parent].name)
+            _place_alone(character, bone, whole.positions[index], whole.tails[index], bones[twist.limb].z_axis)
+    _constrain(character, {joint: bone.name for joint, bone in joint_bones(character).items()})
+
+
+def set_prop_bone(character: bpy.types.Object, name: str, head: Floats, preset: Preset) -> None:
+    """With the hand's axes."""
+    with editing(character):
+        hand = joint_bones(character)[PROPS[name]]
+        bone = _extra(character, name, preset.name(name), hand.name)
+        _place_alone(character, bone, head, head + PROP_LENGTH * np.array(hand.y_axis), hand.z_axis)
+
+
+def copy_extras(
+    character: bpy.types.Object, controls: bpy.types.Object, parents: Mapping[str, str], sources: Mapping[str, str]
+) -> None:
+    """Onto a control rig, under the same names. Its bones that they hang from and follow are given by joint."""
+    extras = {name: bone for name, bone in joint_bones(character).items() if name in EXTRAS}
+    if not extras:
+        return
+    with editing(controls):
+        for name, own in extras.items():
+            bone = _extra(controls, name, own.name, parents[PROPS.get(name) or TWISTS[name].parent])
+            _place_alone(controls, bone, own.head_local, own.tail_local, own.matrix_local.col[2].xyz)
+    _constrain(controls, sources)
+
+
+def extra_groups(character: bpy.types.Object, names: Collection[str]) -> dict[str, str]:
+    """The vertex groups of those that the character has. Controls keep an old name until they are generated."""
+    own, deforming = joint_bones(character), joint_bones(deformer(character))
+    return {name: deforming.get(name, own[name]).name for name in names if name in own}
+
+
+def remove_bones(character: bpy.types.Object, names: Sequence[str]) -> None:
+    if names:
+        with editing(character) as edit_bones:
+            for bone in [joint_bones(character)[name] for name in names]:
+                edit_bones.remove(bone)
+
+
+def _extra(armature: bpy.types.Object, name: str, label: str, parent: str) -> bpy.types.EditBone:
+    if (bone := joint_bones(armature).get(name)) is None:
+        bone = armature.data.edit_bones.new(label)
+        bone[JOINT], bone.parent = name, armature.data.edit_bones[parent]
+        bone.color.palette = _COLOURS[name.partition("_")[0]]
+        is_new = "Twist" not in armature.data.collections_all
+        (collection := _collection(armature, "Props" if name in PROPS else "Twist")).assign(bone)
+        if is_new and name in TWISTS:
+            collection.is_visible = False  # nobody poses them
+    return bone
+
+
+def _place_alone(
+    armature: bpy.types.Object, bone: bpy.types.EditBone, head: Floats, tail: Floats, roll: Vector
+) -> None:
+    mirrored, armature.data.use_mirror_x = armature.data.use_mirror_x, False
+    place(bone, head, tail, roll)
+    armature.data.use_mirror_x = mirrored
+
+
+def _constrain(armature: bpy.types.Object, sources: Mapping[str, str]) -> None:
+    """Constraints need no Python, so they work in any Blender. `with_twists` computes the same turns."""
+    for name, bone in joint_bones(armature).items():
+        constraints = armature.pose.bones[bone.name].constraints
+        if (twist := TWISTS.get(name)) is None or CONSTRAINT in constraints:
+            continue
+        follow = constraints.new("COPY_ROTATION" if twist.swings else "TRANSFORM")
+        follow.name, follow.target, follow.subtarget = CONSTRAINT, armature, sources[twist.source]
+        follow.owner_space, follow.target_space = "LOCAL", "LOCAL_OWNER_ORIENT" if twist.swings else "LOCAL"
+        if twist.swings:
+            follow.influence, follow.mix_mode = twist.share, "BEFORE"
+        else:
+            follow.map_from = follow.map_to = "ROTATION"
+            follow.from_rotation_mode, follow.mix_mode_rot = "SWING_TWIST_Y", "BEFORE"
+            follow.from_min_y_rot, follow.from_max_y_rot = -math.pi, math.pi
+            follow.to_min_y_rot, follow.to_max_y_rot = -math.pi * twist.share, math.pi * twist.share
 
 
 def place(bone: bpy.types.EditBone, head: Floats, tail: Floats, roll: Vector) -> None:
