@@ -4,9 +4,9 @@ import bpy
 import numpy as np
 
 from ...core.model.arrays import Floats
-from ...core.model.kinematics import transform
+from ...core.model.kinematics import blend_bones, transform
 from ...core.skinning.presets import PRESETS
-from ...core.skinning.rest_pose import blend_between, unposed
+from ...core.skinning.rest_pose import unposed
 from ...core.skinning.twist import TWISTS, shared_with_twists, with_twists
 from ...core.skinning.weights import Weights
 from .. import attributes, characters
@@ -74,8 +74,10 @@ def _share(skin: bpy.types.Object, build: SkinBuild, twist_groups: list[str], pr
     carriers = np.array([*range(count), *limbs, *(build.own_groups[name] for name in theirs)])
     table, points = read_groups(skin, names + theirs), attributes.positions(skin.data)
     painted, free = table[:, np.flatnonzero(kept)].toarray(), table[:, :count].toarray() * ~is_locked[:count]
-    before = Weights.of(free, build.settings.influences + 1).around(painted, np.arange(count))
-    posed = transform(blend_between(before.plus(painted, carriers[kept]), rest, joints), points)
+    carried = free + painted @ np.eye(count, dtype=np.float32)[carriers[kept]]
+    carried /= np.maximum(carried.sum(axis=1, keepdims=True), 1e-9)
+    turns = joints.rotations @ rest.rotations.swapaxes(1, 2)
+    posed = transform(blend_bones(carried, turns, rest.positions, joints.positions), points)
     shared = shared_with_twists(free, points, rest, present & ~is_held)
     weights = Weights.of(shared, build.settings.influences).around(painted, np.arange(len(names)))
     bones = np.append(np.arange(len(names)), carriers[len(names) :])
