@@ -95,3 +95,13 @@ def test_people_are_separated_in_a_scan_and_in_a_sequence(bpy, capture, studio, 
     assert bpy.ops.volpose.separate_people() == {"FINISHED"}
     shown = {each.name: len(each.data.vertices) for each in bpy.context.visible_objects}
     assert sorted(shown) == ["out_1", "out_2", "pair 1_1", "pair 1_2"] and min(shown.values()) > 5000
+
+
+def test_tracking_a_folder_of_two_gives_each_a_character(bpy, capture, studio):
+    capture.take, capture.rig = str(studio / "pair"), str(studio / "rig.json")
+    bpy.ops.volpose.fuse(), bpy.ops.volpose.import_sequence(filepath=capture.clouds)
+    assert bpy.ops.volpose.track() == {"FINISHED"}
+    shown = {each.name: each for each in bpy.context.visible_objects if each.type == "ARMATURE"}
+    assert sorted(shown) == ["out_1 Character", "out_2 Character"]
+    hips = [each.matrix_world @ each.pose.bones[0].head for _, each in sorted(shown.items())]
+    assert [place.x for place in hips] == pytest.approx([-0.5, 0.5], abs=0.05)
