@@ -13,12 +13,12 @@ import numpy as np
 from volpose_addon.core.capture.lens import Lens
 from volpose_addon.core.sample import sample_figure, sample_pose
 from volpose_addon.core.scan.cloud import sample
-from volpose_addon.core.surface import Surface
 from volpose_addon.formats.camera_rig import write_camera_rig
 from volpose_addon.formats.ply_writing import write_cloud
 
 from volpose_addon import cli
 from volpose_addon.core.capture.camera_rig import CameraRig, RigCamera, Room
+from volpose_addon.core.surface import Surface
 
 os.chdir(sys.argv[1])
 facts = {}

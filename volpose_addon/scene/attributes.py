@@ -8,7 +8,19 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..core.model.arrays import Bytes, Floats
 
-_FIELD = {"FLOAT_VECTOR": "vector", "FLOAT2": "vector", "FLOAT": "value", "INT": "value", "BYTE_COLOR": "color_srgb"}
+# The field, width and type of every kind of attribute that holds numbers.
+LAYOUTS: dict[str, tuple[str, int, DTypeLike]] = {
+    "FLOAT": ("value", 1, np.float32),
+    "INT": ("value", 1, np.int32),
+    "INT8": ("value", 1, np.int32),
+    "BOOLEAN": ("value", 1, bool),
+    "FLOAT2": ("vector", 2, np.float32),
+    "INT32_2D": ("value", 2, np.int32),
+    "FLOAT_VECTOR": ("vector", 3, np.float32),
+    "FLOAT_COLOR": ("color", 4, np.float32),
+    "BYTE_COLOR": ("color_srgb", 4, np.float32),
+    "QUATERNION": ("value", 4, np.float32),
+}
 
 
 def read(items: Any, field: str, width: int = 1, dtype: DTypeLike = np.float32) -> NDArray[Any]:
@@ -25,8 +37,16 @@ def positions(geometry: bpy.types.Mesh | bpy.types.PointCloud) -> Floats:
 
 def write(mesh: bpy.types.Mesh, name: str, kind: str, domain: str, values: NDArray[Any]) -> None:
     attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, domain)
-    flat = np.ascontiguousarray(values, np.int32 if kind == "INT" else np.float32).ravel()
-    attribute.data.foreach_set(_FIELD[kind], flat)
+    field, _, dtype = LAYOUTS[kind]
+    attribute.data.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())
+
+
+def values_of(attribute: bpy.types.Attribute) -> NDArray[Any]:
+    return read(attribute.data, *LAYOUTS[attribute.data_type])
+
+
+def srgb_to_linear(srgb: Floats) -> Floats:
+    return np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
 
 
 def opaque_floats(colours: Bytes) -> Floats:

@@ -10,10 +10,13 @@ from mathutils import Matrix
 from ..core.model.arrays import Bytes, Floats
 from .attributes import linear_to_srgb, to_bytes
 from .context import temporary_data
-from .images import check_size, file_name
+from .images import check_size, file_name, file_of
 from .versions import shader_tree
 
 TEXTURE_SIDE = 1024  # pixels; a whole person is seen at a quarter of this
+FLOAT_SIDE = 4096  # pixels, to bake from an image that only Blender can read
+LEVEL = (128, 128, 255)  # in a normal map
+PLAIN_FILES = {b"\x89PN": ".png", b"\xff\xd8\xff": ".jpg"}  # by a file's first bytes: what every engine reads
 _COLOUR_INPUTS = ("Base Color", "Color", "Emission Color")
 _SOURCES = ("TEX_IMAGE", "VERTEX_COLOR", "ATTRIBUTE")
 
@@ -33,9 +36,10 @@ class Paint:
 
 
 class Palette:
-    """Reads each material and each image once."""
+    """Reads each material and each image once. Images are small, unless it is `for_baking`."""
 
-    def __init__(self) -> None:
+    def __init__(self, for_baking: bool = False) -> None:
+        self._for_baking = for_baking
         self._paints: dict[bpy.types.Material, Paint] = {}
         self._images: dict[bpy.types.Image, Bytes | None] = {}
 
@@ -45,6 +49,14 @@ class Palette:
         if material.original not in self._paints:
             self._paints[material.original] = self._read(material.original)
         return self._paints[material.original]
+
+    def bumps(self, material: bpy.types.Material | None) -> Paint:
+        """Its tangent-space normal map, as if that were its colour."""
+        node = normal_map_of(material)
+        for texture in upstream(node.inputs["Color"]) if node else ():
+            if texture.type == "TEX_IMAGE" and (pixels := self._pixels(texture.image)) is not None:
+                return _textured(texture, pixels)
+        return Paint(LEVEL)
 
     @property
     def missing(self) -> list[str]:
@@ -60,7 +72,8 @@ class Palette:
         sources = [node for socket in starts for node in upstream(socket) if node.type in _SOURCES]
         for node in sources:
             if node.type == "TEX_IMAGE" and (pixels := self._pixels(node.image)) is not None:
-                return _textured(node, pixels)
+                is_tinted = self._for_baking and sockets
+                return _textured(node, tinted(pixels, tint_of(sockets[0])) if is_tinted else pixels)
         for node in sources:
             if node.type != "TEX_IMAGE":
                 return Paint(attribute=node.layer_name if node.type == "VERTEX_COLOR" else node.attribute_name)
@@ -68,7 +81,7 @@ class Palette:
 
     def _pixels(self, image: bpy.types.Image | None) -> Bytes | None:
         if image is not None and image.original not in self._images:
-            self._images[image.original] = small_pixels(image.original)
+            self._images[image.original] = (full_pixels if self._for_baking else small_pixels)(image.original)
         return None if image is None else self._images[image.original]
 
 
@@ -78,22 +91,66 @@ def colour_sockets(output: bpy.types.Node) -> list[bpy.types.NodeSocket]:
     return [node.inputs[name] for name in _COLOUR_INPUTS for node in shaders if name in node.inputs]
 
 
-def small_pixels(image: bpy.types.Image) -> Bytes | None:
-    """An image at no more than TEXTURE_SIDE, or None if its file is missing."""
+def normal_map_of(material: bpy.types.Material | None) -> bpy.types.Node | None:
+    tree = material and shader_tree(material)
+    output = tree and tree.get_output_node("ALL")
+    nodes = upstream(output.inputs["Surface"]) if output else ()
+    return next((n for n in nodes if n.type == "NORMAL_MAP" and n.space == "TANGENT" and n.inputs["Color"].links), None)
+
+
+def tint_of(socket: bpy.types.NodeSocket) -> Floats:
+    """The linear colour by which whatever feeds a socket is multiplied."""
+    factor = np.ones(3)
+    for node in upstream(socket):
+        if node.type in ("MIX", "MIX_RGB") and node.blend_type == "MULTIPLY":
+            given = [each for each in node.inputs if each.enabled and not each.is_linked]
+            share = next((each.default_value for each in given if each.type == "VALUE"), 1)
+            for constant in (each.default_value[:3] for each in given if each.type == "RGBA"):
+                factor *= 1 + share * (np.array(constant) - 1)
+    return factor
+
+
+def tinted(pixels: Bytes, factor: Floats) -> Bytes:
+    """sRGB, multiplied by a linear colour."""
+    if np.allclose(factor, 1):
+        return pixels
+    levels = linear_to_srgb(np.arange(4096) / 4095) * 255
+    table = np.interp(np.outer(np.interp(np.arange(256), levels, np.arange(4096)), factor), np.arange(4096), levels)
+    return np.dstack([np.rint(table[:, each]).astype(np.uint8)[pixels[..., each]] for each in range(3)])
+
+
+def full_pixels(image: bpy.types.Image) -> Bytes | None:
+    """At its own size. A plain file is decoded here, as Blender's floats would take five times the memory."""
+    import cv2
+
+    check_size(image)
+    if image.source == "FILE" and not image.is_dirty and (image.packed_file or file_of(image).is_file()):
+        data = image.packed_file.data if image.packed_file else file_of(image).read_bytes()
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+        if data[:3] in PLAIN_FILES and (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is not None:
+            return np.asarray(cv2.cvtColor(cv2.flip(pixels, 0), cv2.COLOR_BGR2RGB), np.uint8)
+    small = small_pixels(image, FLOAT_SIDE)
+    return None if small is None else np.ascontiguousarray(small)
+
+
+def small_pixels(image: bpy.types.Image, most: int = TEXTURE_SIDE) -> Bytes | None:
+    """An image at no more than `most` pixels a side, or None if its file is missing."""
     check_size(image)
     with temporary_data():
         # Scaling a copy spares a gigabyte of floats on an 8K texture, but a copy lacks unsaved paint.
         source = image if image.is_dirty else image.copy()
         if 0 in source.size:
             return None
-        if source != image and max(source.size) > TEXTURE_SIDE:
-            source.scale(*(min(side, TEXTURE_SIDE) for side in source.size))
+        if source != image and max(source.size) > most:
+            source.scale(*(min(side, most) for side in source.size))
         width, height = source.size
         pixels = np.empty(width * height * source.channels, np.float32)
         source.pixels.foreach_get(pixels)
-        stride = -(-max(width, height) // TEXTURE_SIDE)
+        stride = -(-max(width, height) // most)
         colours = pixels.reshape(height, width, -1)[::stride, ::stride]
-        srgb = to_bytes(linear_to_srgb(colours) if source.is_float else colours)
+        srgb = to_bytes(
+            linear_to_srgb(colours) if source.is_float and not source.colorspace_settings.is_data else colours
+        )
         return np.broadcast_to(srgb, (*srgb.shape[:2], 3))  # a grey image has one channel
 
 

@@ -1,7 +1,7 @@
 """Objects as one Surface in world space, as they are seen: with modifiers, instances and materials."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -46,6 +46,12 @@ def read_surface(objects: Sequence[bpy.types.Object]) -> Surface:
         raise VolPoseError("The scan has no points; choose a mesh or point cloud of a person.")
     lost = [name for each in objects if each.data for name in each.data.get(MISSING, ())]
     return replace(_joined(parts), missing=(*lost, *palette.missing))
+
+
+def read_meshes(meshes: Sequence[bpy.types.Object], paint: Callable[[bpy.types.Material | None], Paint]) -> Surface:
+    """Their own vertices and triangles, in order, without modifiers or transforms."""
+    paints = [[paint(slot.material) for slot in each.material_slots] or [paint(None)] for each in meshes]
+    return _joined([_read_part(each.data, np.eye(4), own) for each, own in zip(meshes, paints, strict=True)])
 
 
 def fingerprint(objects: Sequence[bpy.types.Object]) -> int:

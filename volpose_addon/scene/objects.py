@@ -5,7 +5,7 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
-from ..core.model.arrays import Bytes
+from ..core.model.arrays import Bytes, Floats
 from ..core.model.surface import Surface
 from . import attributes
 from .nodes import add_node
@@ -15,6 +15,7 @@ from .versions import empty_shader_tree
 COLOUR = "Color"
 UV = "UVMap"
 MISSING = "volpose_missing"  # on a mesh: the files that its scan named, and that no image stands for
+MATTE = {"Roughness": 1.0, "Metallic": 0.0, "Specular IOR Level": 0.0}  # a scan's colours hold its highlights already
 DOT_RADIUS = 0.8  # of the spacing between points, which just closes the gaps
 SPACING_PROBES = 100_000
 
@@ -61,6 +62,28 @@ def _material(name: str, shading: Shading, pixels: Bytes | None, attribute: str)
     elif attribute:
         colour = add_node(tree, "ShaderNodeAttribute", attribute_name=attribute).outputs["Color"]
     add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shading(tree, colour)})
+    return material
+
+
+def baked_material(name: str, colour: bytes | Floats, normal: bytes | None) -> bpy.types.Material:
+    """From a JPEG file or one linear colour, and a PNG file."""
+    material = bpy.data.materials.new(name)
+    tree, inputs = empty_shader_tree(material), dict[str, object](MATTE)
+
+    def picture(role: str, data: bytes, suffix: str) -> bpy.types.Node:
+        image = bpy.data.images.new(f"{name} {role}", 1, 1)
+        image.pack(data=data, data_len=len(data))
+        image.source, image.filepath_raw = "FILE", f"//{bpy.path.clean_name(image.name)}{suffix}"
+        image.colorspace_settings.is_data = role == "Normal"
+        return add_node(tree, "ShaderNodeTexImage", image=image).outputs["Color"]
+
+    inputs["Base Color"] = picture("Colour", colour, ".jpg") if isinstance(colour, bytes) else (*colour[:3], 1)
+    if normal is not None:
+        inputs["Normal"] = add_node(tree, "ShaderNodeNormalMap", {"Color": picture("Normal", normal, ".png")}).outputs[
+            0
+        ]
+    shader = add_node(tree, "ShaderNodeBsdfPrincipled", inputs)
+    add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})
     return material
 
 
@@ -116,7 +139,7 @@ def show_cloud(cloud: bpy.types.Object) -> None:
 
 
 def _lit(tree: bpy.types.NodeTree, colour: bpy.types.NodeSocket | None) -> bpy.types.NodeSocket:
-    return add_node(tree, "ShaderNodeBsdfPrincipled", {"Base Color": colour} if colour else {}).outputs[0]
+    return add_node(tree, "ShaderNodeBsdfPrincipled", MATTE | ({"Base Color": colour} if colour else {})).outputs[0]
 
 
 def _unlit(tree: bpy.types.NodeTree, colour: bpy.types.NodeSocket | None) -> bpy.types.NodeSocket:

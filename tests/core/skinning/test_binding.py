@@ -8,15 +8,14 @@ from scipy.spatial.transform import Rotation
 
 from volpose_addon.core.body_model.sample import sample_figure, sample_pose
 from volpose_addon.core.body_model.template import JOINT, template, template_mesh
-from volpose_addon.core.geometry.point_cloud import face_areas
 from volpose_addon.core.geometry.point_cloud import sample as spread
+from volpose_addon.core.geometry.surface_nets import surface_nets
 from volpose_addon.core.model.kinematics import transform
 from volpose_addon.core.model.motion import Motion
 from volpose_addon.core.model.rotations import unit
 from volpose_addon.core.model.skeleton import BODY_JOINTS, HUMAN, NEXT, PAPER_JOINTS, PAPER_SKELETON, Joints
 from volpose_addon.core.model.surface import Surface
 from volpose_addon.core.skinning.binding import bind, parts_of_bones
-from volpose_addon.core.skinning.poisson import _level_surface, mesh_cloud
 from volpose_addon.core.skinning.proxy_body import capsule_proxy, template_proxy
 from volpose_addon.core.skinning.rest_pose import blend_between, rest_pose, unposed, with_whole_body
 from volpose_addon.core.skinning.split_fused_limbs import separate
@@ -115,7 +114,7 @@ def test_fused_limbs_are_parted_and_closed():
     corner, step = skin.min(axis=0) - 0.05, 0.012
     cells = np.moveaxis(np.indices(((skin.max(axis=0) + 0.05 - corner) / step).astype(int)), 0, -1)
     field = np.minimum(KDTree(skin).query(corner + step * cells, distance_upper_bound=0.04)[0], 0.04) - 0.012
-    points, faces = _level_surface(np.where(binary_fill_holes(field < 0), -np.abs(field), field))
+    points, faces = surface_nets(np.where(binary_fill_holes(field < 0), -np.abs(field), field))
     points = corner + step * points
     weights = bind(Surface(points, None, faces), joints, proxy).weights
     table = weights.matrix.toarray()
@@ -157,13 +156,3 @@ def test_a_skirt_stretches_between_the_legs_and_is_not_torn(sample):
     table = weights.matrix.toarray()
     assert np.minimum(table[:, JOINT["left_hip"]], table[:, JOINT["right_hip"]]).max() > 0.25
     assert not separate(points, faces, weights, joints_of(sample_pose())).webs.any()
-
-
-def test_a_cloud_becomes_an_outward_mesh_on_its_points(sample):
-    cloud = spread(sample, 80_000)
-    mesh = mesh_cloud(Surface(cloud.points, cloud.colours), 1.0)
-    gaps, nearest = KDTree(cloud.points).query(mesh.points)
-    assert gaps.mean() < 0.004 and np.abs(mesh.colours.astype(int) - cloud.colours[nearest]).mean() < 3
-    volumes = [np.linalg.det(one.points[one.faces]).sum() for one in (mesh, sample)]
-    areas = [face_areas(one.points[one.faces]).sum() for one in (mesh, sample)]
-    assert volumes[0] == pytest.approx(volumes[1], rel=0.05) and areas[0] == pytest.approx(areas[1], rel=0.1)

@@ -82,14 +82,14 @@ def test_each_export_comes_back_the_same(bpy, make, textured, motion, seen, apar
             assert [n.image.size[:] for tree in trees for n in tree.nodes if n.type == "TEX_IMAGE"] == [(8, 8)]
 
 
-def test_a_cloud_stays_a_cloud_and_is_exported_as_a_coloured_mesh(bpy, make, cloud, sample, seen, apart, tmp_path):
+def test_a_cloud_stays_a_cloud_and_is_exported_as_a_textured_mesh(bpy, make, cloud, sample, seen, apart, tmp_path):
     from volpose_addon.scene.characters import skins_of
 
     (skin,) = skins_of(make(cloud, triangles=12_000))
     assert not skin.data.polygons and apart(seen([skin], 13), cloud.points) < 1e-4
     bpy.ops.volpose.export(filepath=str(tmp_path / "cloud.glb"))
     (primitive,) = gltf_of(tmp_path / "cloud.glb")["meshes"][0]["primitives"]
-    assert "COLOR_0" in primitive["attributes"]
+    assert "TEXCOORD_0" in primitive["attributes"] and "COLOR_0" not in primitive["attributes"]
     _, meshes, (first, _) = reimport(bpy, tmp_path / "cloud.glb")
     assert 11_000 < len(meshes[0].data.polygons) <= 12_000
     assert apart(seen(meshes, first + 2), cloud.points) < 0.02

@@ -1,6 +1,7 @@
 """The stages that take copies of a scan to a finished skin, in order."""
 
 from ..character.cloud_mesh import mesh_clouds
+from ..character.rebuilding import rebuild_skins
 from ..character.skin_build import SkinBuild, Steps
 from ..character.skinning import bind_skins
 from ..character.twist_bones import keep_twist_edits, weight_twists
@@ -9,6 +10,7 @@ STAGES = (
     keep_twist_edits,
     mesh_clouds,
     bind_skins,
+    rebuild_skins,
     weight_twists,
 )
 

@@ -9,8 +9,7 @@ from ...core.model.errors import VolPoseError
 from ...core.model.surface import Surface
 from ...core.scan.segmentation import FEWEST_POINTS
 from ...core.skinning.binding import scenery_in
-from ...core.skinning.poisson import mesh_cloud
-from ...core.skinning.proxy_body import body_size
+from ...core.surface.rebuilding import surface_of_cloud
 from .. import attributes
 from ..objects import add_scan
 from .skin_build import SkinBuild, Steps
@@ -27,14 +26,8 @@ def mesh_clouds(build: SkinBuild) -> Steps[None]:
     if own.sum() < FEWEST_POINTS:
         raise VolPoseError("The cloud has too few points on the person to make a mesh; use a denser scan.")
     person = Surface(cloud.points[own], None if cloud.colours is None else cloud.colours[own])
-    made = add_scan("Skin", (yield "Meshing the cloud", partial(mesh_cloud, person, body_size(build.joints))))
-    if len(made.data.polygons) > triangles:
-        dense = made.data
-        made.modifiers.new("Decimate", "DECIMATE").ratio = triangles / len(dense.polygons)
-        made.data = bpy.data.meshes.new_from_object(made.evaluated_get(bpy.context.evaluated_depsgraph_get()))
-        made.modifiers.clear()
-        bpy.data.meshes.remove(dense)
-        made.data.validate()
+    made = add_scan("Skin", (yield "Meshing the cloud", partial(surface_of_cloud, person, build.joints, triangles)))
+    build.meshed = made, person
     build.skins = [*(skin for skin in build.skins if skin not in clouds), made]
     if not build.is_export:
         bpy.data.batch_remove([*clouds, *(cloud.data for cloud in clouds)])

@@ -32,6 +32,7 @@ class SkinBuild:
     before: tuple[Joints, Joints] | None = None  # the scanned and the rest pose of skins that were bound already
     other_frames: list[tuple[Surface, Joints]] = field(default_factory=list)  # of a take
     is_export: bool = False  # a cloud is being meshed for a file, on a copy of the armature, whose rest pose stays
+    meshed: tuple[bpy.types.Object, Surface] | None = None  # the skin that was just made of clouds, and their points
     notes: list[str] = field(default_factory=list)  # for the artist
 
 

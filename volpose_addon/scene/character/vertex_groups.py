@@ -1,5 +1,6 @@
 """Weights into and out of vertex groups."""
 
+from array import array
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,7 +8,7 @@ import bpy
 import numpy as np
 from scipy import sparse
 
-from ...core.model.arrays import Floats
+from ...core.model.arrays import Floats, Indices
 from ...core.skinning.weights import Weights
 from .. import attributes, characters
 from .controls import METARIG
@@ -34,31 +35,34 @@ def write_groups(skin: bpy.types.Object, weights: Weights, names: Sequence[str])
             groups.remove(group)
     made = [groups.get(name) or groups.new(name=name) for name in names]
     vertices, columns = np.nonzero(weights.values)
-    bones, values = weights.bones[vertices, columns], weights.values[vertices, columns]
-    keys = 2.0 * bones + values.astype(float)
-    order = np.argsort(keys, kind="stable")
-    bounds = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
-    firsts, listed = order[bounds[:-1]], vertices[order].tolist()
-    # Blender has no bulk setter, but takes any number of vertices that share one weight.
-    runs = zip(bones[firsts].tolist(), values[firsts].tolist(), pairwise(bounds.tolist()), strict=True)
-    for bone, value, (start, end) in runs:
-        if not made[bone].lock_weight:
-            made[bone].add(listed[start:end], value, "REPLACE")
+    add_weights(made, vertices, weights.bones[vertices, columns], weights.values[vertices, columns])
     groups.active_index = groups.find(active) if active else 0
 
 
-def read_groups(skin: bpy.types.Object, names: Sequence[str]) -> sparse.csr_array:
-    """(vertices, names). A name without a group has no weights."""
-    columns = {skin.vertex_groups.find(name): column for column, name in enumerate(names)}
-    entries = [
-        (vertex.index, columns[entry.group], entry.weight)
-        for vertex in skin.data.vertices
-        for entry in vertex.groups
-        if entry.group in columns
-    ]
-    rows, bones, values = np.reshape(entries, (-1, 3)).T
-    places = rows.astype(int), bones.astype(int)
-    return sparse.csr_array((values.astype(np.float32), places), (len(skin.data.vertices), len(names)))
+def add_weights(groups: Sequence[bpy.types.VertexGroup], vertices: Indices, columns: Indices, values: Floats) -> None:
+    """Each value to a vertex in one of the groups, unless that is locked."""
+    keys = 2.0 * columns + values.astype(float)
+    order = np.argsort(keys, kind="stable")
+    bounds = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
+    firsts, vertices = order[bounds[:-1]], vertices[order]
+    # Blender has no bulk setter, but takes any number of vertices that share one weight.
+    runs = zip(columns[firsts].tolist(), values[firsts].tolist(), pairwise(bounds.tolist()), strict=True)
+    for column, value, (start, end) in runs:
+        if not groups[column].lock_weight:
+            groups[column].add(vertices[start:end].tolist(), value, "REPLACE")
+
+
+def read_groups(skin: bpy.types.Object, names: Sequence[str], chosen: Indices | None = None) -> sparse.csr_array:
+    """(vertices, names), of all vertices or some. A name without a group has no weights."""
+    vertices, counts, groups, values = skin.data.vertices, array("i", [0]), array("i"), array("f")
+    for vertex in vertices if chosen is None else map(vertices.__getitem__, chosen.tolist()):
+        for entry in vertex.groups:
+            groups.append(entry.group)
+            values.append(entry.weight)
+        counts.append(len(values))
+    width = max(len(skin.vertex_groups), max(groups, default=0) + 1) + 1  # the last is empty
+    table = sparse.csr_array((np.array(values), np.array(groups), np.array(counts)), (len(counts) - 1, width))
+    return table[:, np.array([skin.vertex_groups.find(name) for name in names], int)]
 
 
 def sign_groups(skin: bpy.types.Object, table: sparse.csr_array) -> None:

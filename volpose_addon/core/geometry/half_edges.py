@@ -1,0 +1,62 @@
+"""The connectivity of (faces, 3) triangles. Half-edge `3 * face + k` runs from that corner to the face's next."""
+
+import numpy as np
+
+from ..model.arrays import Floats, Indices
+from ..model.rotations import unit
+from .graphs import connected_components
+
+
+def next_corner(corners: Indices) -> Indices:
+    return corners + np.where(corners % 3 == 2, -2, 1).astype(corners.dtype)
+
+
+def edge_keys(first: Indices, second: Indices) -> Indices:
+    """One number for each pair of vertices, in either order."""
+    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+
+
+def opposite_half_edges(faces: Indices) -> Indices:
+    """(3 * faces,): each one's twin, or -1 on a border and where the surface is no oriented manifold."""
+    starts = faces.ravel()
+    keys = edge_keys(starts, faces[:, [1, 2, 0]].ravel())
+    order = np.argsort(keys).astype(np.int32)
+    keys = keys[order]
+    same = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
+    pairs = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
+    first, second = order[pairs], order[pairs + 1]
+    opposed = starts[first] != starts[second]
+    twins = np.full(len(starts), -1, np.int32)
+    twins[first[opposed]], twins[second[opposed]] = second[opposed], first[opposed]
+    return twins
+
+
+def corner_fans(twins: Indices) -> Indices:
+    """(faces, 3): a number that the corners round a vertex share, up to the half-edges that have no twin."""
+    joined = np.flatnonzero(twins >= 0).astype(np.int32)
+    return connected_components(len(twins), np.column_stack([joined, next_corner(twins[joined])])).reshape(-1, 3)
+
+
+def area_normals(points: Floats, faces: Indices) -> Floats:
+    """(faces, 3), each twice as long as its face's area."""
+    first = points.take(faces[:, 0], axis=0)
+    return np.cross(points.take(faces[:, 1], axis=0) - first, points.take(faces[:, 2], axis=0) - first)
+
+
+def smooth_normals(points: Floats, faces: Indices) -> Floats:
+    """(points, 3). Each face counts by its angle, as in Blender, so that a normal map is read as it was baked."""
+    normals, sums = area_normals(points, faces), np.zeros((3, len(points)), np.float32)
+    areas, normals = np.linalg.norm(normals, axis=1), unit(normals)
+    for own, ahead, behind in (np.roll(faces, -k, axis=1).T for k in range(3)):
+        here = points.take(own, axis=0)
+        angles = np.arctan2(areas, np.einsum("nc,nc->n", points.take(ahead, 0) - here, points.take(behind, 0) - here))
+        for axis in range(3):
+            sums[axis] += np.bincount(own, angles * normals[:, axis], len(points))
+    return np.ascontiguousarray(unit(sums.T))
+
+
+def compacted(faces: Indices, count: int) -> tuple[Indices, Indices]:
+    """Those of `count` vertices that the faces use, and the faces in their numbers."""
+    used = np.zeros(count, bool)
+    used[faces] = True
+    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[faces]
