@@ -8,7 +8,7 @@ import pytest
 from volpose_addon import api
 from volpose_addon.core.body_model.sample import sample_pose
 from volpose_addon.core.body_model.template import JOINT
-from volpose_addon.core.detection.pose_network import shared_pose_network
+from volpose_addon.core.detection.pose_network import pose_landmarks
 from volpose_addon.core.views.roi import Roi
 
 TRUE = sample_pose().joints
@@ -38,7 +38,7 @@ def test_a_users_own_detector_plugs_in(sample, layout, method, error):
 
     def detector(picture):
         shapes.append((picture.shape, picture.dtype))
-        found = shared_pose_network().landmarks(picture, Roi.whole(picture))
+        found = pose_landmarks(picture, Roi.whole(picture))
         return np.column_stack([found.points, found.heat])[layout] if found.presence > 0.5 else None
 
     result = api.rig(sample, api.Settings(method=method), detector=detector)

@@ -16,7 +16,7 @@ from .core.model.corrections import Corrections
 from .core.model.errors import VolPoseError
 from .core.model.motion import Motion
 from .core.model.progress import Progress, no_progress, part_of
-from .core.model.settings import Settings
+from .core.model.settings import USUAL_FPS, Settings
 from .core.model.skeleton import ALL_JOINTS, PAPER_JOINTS
 from .core.model.surface import Surface
 from .core.pipeline import DEFAULTS
@@ -118,7 +118,7 @@ def track(
     frames: Sequence[Surface] | Mapping[int, Surface],
     settings: Settings = DEFAULTS,
     *,
-    fps: float = 30.0,
+    fps: float = USUAL_FPS,
     detector: PoseModel | None = None,
     progress: Progress | None = None,
 ) -> Result:

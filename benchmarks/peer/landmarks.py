@@ -28,7 +28,6 @@ def main(pictures: Path, out: Path) -> None:
                     "size": crop.width * width,
                     "angle": crop.rotation,
                     "points": [[mark.x * width, mark.y * height] for mark in marks],
-                    "visibility": [mark.visibility for mark in marks],
                 }
     out.write_text(json.dumps(found))
 

@@ -1,10 +1,10 @@
 """The arguments of `volpose board`, `record`, `calibrate` and `fuse`. Nothing heavy is imported until one runs."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..core.model.progress import Progress
 from ..workflows.record_options import COLOUR_MODES, DEPTH_MODES, RATES, RecordOptions
 
 COMMANDS = ("board", "record", "calibrate", "fuse")
@@ -56,7 +56,7 @@ def add_rig_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--volume", type=float, nargs=6, metavar=corners, help=hint)
 
 
-def run_command(given: argparse.Namespace, progress: Callable[[float, str], None]) -> list[str]:
+def run_command(given: argparse.Namespace, progress: Progress) -> list[str]:
     if given.command == "record":
         from ..workflows.record import record
 
@@ -77,9 +77,7 @@ def run_command(given: argparse.Namespace, progress: Callable[[float, str], None
     return calibrate_recordings(given.inputs, given.board, given.out, given.intrinsics, given.overwrite, progress)
 
 
-def _record_with(
-    python: str, out: Path, options: RecordOptions, overwrite: bool, progress: Callable[[float, str], None]
-) -> list[str]:
+def _record_with(python: str, out: Path, options: RecordOptions, overwrite: bool, progress: Progress) -> list[str]:
     from ..worker.client import Worker
     from ..worker.protocol import Call
 

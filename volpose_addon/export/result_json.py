@@ -47,7 +47,7 @@ def write_shot(path: Path, shot: "Shot", settings: Settings) -> None:
         "R": to_camera[:3, :3].tolist(),
         "t": to_camera[:3, 3].tolist(),
         "scale_from": lifted.scale_from,
-        **_take_fields(lifted.doubtful, lifted.faults),
+        **_take_fields(lifted.motion.doubtful, lifted.faults),
     }
     if lifted.camera_rotations is not None:
         more["camera_rotations"] = lifted.camera_rotations.tolist()

@@ -15,7 +15,6 @@ BLENDER_SUFFIXES = (".obj", ".glb", ".gltf", ".fbx", ".stl")
 ALL_SUFFIXES = (".ply", ".pcd", ".xyz", ".pts", *BLENDER_SUFFIXES)
 CACHE_SUFFIXES = (".abc", ".usd", ".usda", ".usdc", ".usdz")
 TAKE_SUFFIX = ".take"
-SIZES = (0.7, 2.6)  # metres: the longest side of a person's box, in any pose
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def with_convention(settings: Settings, points: "Floats", convention: Convention
     """The settings with Auto replaced by the file's claim, wherever the (n, 3) points bear it out."""
     import numpy as np
 
-    from ..core.model.placement import METRES_PER_UNIT, ON_THE_GROUND
+    from ..core.model.placement import METRES_PER_UNIT, ON_THE_GROUND, STATURES
 
     if convention.is_certain:
         unit, up = (convention.unit or "auto", convention.up or "auto")
@@ -60,7 +59,8 @@ def with_convention(settings: Settings, points: "Floats", convention: Convention
         return settings
     low, high = points.min(axis=0), points.max(axis=0)
     longest, size = int(np.argmax(high - low)), float(np.max(high - low))
-    if settings.unit == "auto" and convention.unit and SIZES[0] < size * METRES_PER_UNIT[convention.unit] < SIZES[1]:
+    metres = size * METRES_PER_UNIT.get(convention.unit or "", 0)
+    if settings.unit == "auto" and convention.unit and STATURES[0] < metres < STATURES[1]:
         settings = replace(settings, unit=convention.unit)
     if settings.up == "auto" and convention.up:
         axis = "xyz".index(convention.up[-1])

@@ -3,12 +3,10 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from threading import Semaphore
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..core.detection.network import Network
     from ..core.model.arrays import Floats
     from .client import Worker
     from .protocol import Link
@@ -25,14 +23,9 @@ class Infer:
     outputs: Sequence[int]
 
     def answer(self, _link: "Link") -> "list[Floats]":
-        return _network(self.file_name)(self.picture, self.outputs)
+        from ..core.detection.network import shared_network
 
-
-@cache
-def _network(file_name: str) -> "Network":
-    from ..core.detection.network import Network
-
-    return Network(file_name)
+        return shared_network(self.file_name)(self.picture, self.outputs)
 
 
 def infer_in_worker(file_name: str, picture: "Floats", outputs: Sequence[int]) -> "list[Floats]":

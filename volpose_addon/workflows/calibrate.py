@@ -8,7 +8,7 @@ from ..core.capture.board import Board
 from ..core.capture.calibration.pipeline import calibrate
 from ..core.capture.camera_rig import RigCamera
 from ..core.model.errors import VolPoseError
-from ..core.model.progress import Progress
+from ..core.model.progress import Progress, no_progress
 from ..formats.intrinsics import find_intrinsics
 from ..formats.output_paths import claimed, refuse_existing, spare_inputs, writing_in
 from ..formats.rgbd.board import page_size, read_board, write_board, write_board_page
@@ -22,7 +22,7 @@ def calibrate_recordings(
     out: Path,
     intrinsics: Path | None = None,
     overwrite: bool = False,
-    progress: Progress = lambda share, doing: None,
+    progress: Progress = no_progress,
 ) -> list[str]:
     """Without a board file, the board is the one that `print_board` offers."""
     if out.suffix.lower() != ".json":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.model.errors import VolPoseError
-from ..core.model.progress import Progress
+from ..core.model.progress import Progress, no_progress
 from ..core.model.surface import Surface
 from ..formats.output_paths import claimed, refuse_existing, writing_in
 from ..formats.rgbd.recordings import open_take
@@ -23,7 +23,7 @@ def fuse_recordings(
     keep_room: bool = False,
     span: tuple[int, int] | None = None,
     overwrite: bool = False,
-    progress: Progress = lambda share, doing: None,
+    progress: Progress = no_progress,
 ) -> list[str]:
     stale = set(out.glob(FRAME_NAMES))
     refuse_existing(sorted(stale), overwrite)

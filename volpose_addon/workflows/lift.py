@@ -15,7 +15,7 @@ from ..core.lifting.video_keypoints import watch
 from ..core.model.arrays import Bytes
 from ..core.model.errors import VolPoseError, naming
 from ..core.model.messages import frames_label, take_summary
-from ..core.model.progress import Progress
+from ..core.model.progress import Progress, no_progress
 from ..core.skinning.rest_pose import with_whole_body
 from ..formats.video.camera_file import read_viewpoint
 from ..formats.video.keypoint_files import read_keypoints
@@ -37,7 +37,7 @@ class Shot:
     @property
     def lines(self) -> list[str]:
         lifted, motion = self.lifted, self.lifted.motion
-        found = take_summary(motion.frames.tolist(), lifted.doubtful.tolist(), lifted.unseen.tolist())
+        found = take_summary(motion.frames.tolist(), motion.doubtful.tolist(), lifted.unseen.tolist())
         tall = f"About {stature(with_whole_body(motion).rest):.2f} m tall"
         guess = "which is a guess; give the person's height for a true scale"
         lines = [
@@ -72,7 +72,7 @@ def lift_file(
     fps: float | None = None,
     span: tuple[int, int] | None = None,
     as_series: bool = False,
-    progress: Progress = lambda share, text: None,
+    progress: Progress = no_progress,
 ) -> Shot:
     progress(0.0, "Reading")
     footage = None if is_keypoints(path) else open_footage(path, fps, as_series)
@@ -88,7 +88,7 @@ def lift_file(
     progress(done, "Solving")
     with naming(path.name):
         lifted = lift(
-            keypoints, viewpoint, person, method, lambda share: progress(done + share * (1 - done), "Solving")
+            keypoints, viewpoint, person, method, lambda share, doing: progress(done + share * (1 - done), doing)
         )
     return Shot(lifted, viewpoint.lens, footage, round(keypoints.frames[-1]))
 

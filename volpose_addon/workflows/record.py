@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from ..core.model.errors import VolPoseError
+from ..core.model.progress import Progress, no_progress
 from ..formats.output_paths import refuse_existing, writing_in
 from .record_options import LONGEST, RecordOptions
 
@@ -40,7 +41,7 @@ def record(
     out: Path | str,
     options: RecordOptions,
     overwrite: bool = False,
-    progress: Callable[[float, str], None] = lambda share, doing: None,
+    progress: Progress = no_progress,
 ) -> list[str]:
     """One .mkv for each connected camera. A KeyboardInterrupt ends the take early, and keeps it."""
     if not 0 < options.seconds <= LONGEST:
@@ -177,7 +178,7 @@ def _start(k4a: ModuleType, camera: _Camera, stack: ExitStack) -> None:
         device.start()
 
 
-def _await_first_frames(k4a: ModuleType, cameras: Sequence[_Camera], progress: Callable[[float, str], None]) -> None:
+def _await_first_frames(k4a: ModuleType, cameras: Sequence[_Camera], progress: Progress) -> None:
     """Frames are dropped until every camera sends them, so that all files begin together."""
     silent, started = {camera.serial for camera in cameras}, time.monotonic()
     while silent:
@@ -205,9 +206,7 @@ def _create_file(k4a: ModuleType, camera: _Camera, folder: Path, stack: ExitStac
     stack.callback(camera.file.close)
 
 
-def _run(
-    k4a: ModuleType, cameras: Sequence[_Camera], folder: Path, frames: int, progress: Callable[[float, str], None]
-) -> None:
+def _run(k4a: ModuleType, cameras: Sequence[_Camera], folder: Path, frames: int, progress: Progress) -> None:
     """Each camera has a thread, so that a slow one makes no other drop frames."""
     stop = threading.Event()
 

@@ -100,7 +100,7 @@ def in_the_volume(surface):
 
 @pytest.fixture
 def anyone_is_a_person(monkeypatch):
-    monkeypatch.setattr(person_tracking, "is_person", lambda surface, detector: True)
+    monkeypatch.setattr(person_tracking, "is_person", lambda surface: True)
 
 
 @pytest.mark.usefixtures("anyone_is_a_person")

@@ -57,7 +57,7 @@ def test_a_cut_to_another_actor_is_doubted(method, stouter, scale):
     first, pose, skin = cloud_of(), sample_pose(), template().body
     normals = np.einsum("nij,nj->ni", pose.blend(skin)[..., :3], skin.normals)
     other = (first.points + stouter * normals[KDTree(pose.skinned(skin)).query(first.points)[1]]) * scale
-    assert tracked([first] * 3 + [Surface(other, first.colours)] * 2, method).doubtful.tolist() == [3, 4]
+    assert tracked([first] * 3 + [Surface(other, first.colours)] * 2, method).motion.doubtful.tolist() == [3, 4]
 
 
 @METHODS

@@ -52,7 +52,7 @@ def test_gaps_are_bridged_and_marked(stage, method):
     keypoints.points3d[5, 3] = np.nan
     lifted = lift(keypoints, stage.viewpoint, Person(bones=stage.bones), method)
     assert lifted.unseen.tolist() == [11, 12, 13, 14]
-    assert {11, 30} <= set(lifted.doubtful.tolist()) and 20 not in lifted.doubtful
+    assert {11, 30} <= set(lifted.motion.doubtful.tolist()) and 20 not in lifted.motion.doubtful
     assert stage.error(lifted) < 0.03
 
 

@@ -80,7 +80,7 @@ def test_frames_after_a_zoom_are_doubted_and_leave_the_others_alone(stage):
     points = np.where(zoomed[:, None, None], 1.4 * keypoints.points2d - 90, keypoints.points2d)
     keypoints = replace(keypoints, points2d=points, camera=CameraMotion(None, zoomed))
     lifted = lift(keypoints, Viewpoint(stage.viewpoint.lens), Person(bones=stage.bones))
-    assert lifted.doubtful.tolist() == list(lifted.unknown_camera) == list(range(17, 41))
+    assert lifted.motion.doubtful.tolist() == list(lifted.unknown_camera) == list(range(17, 41))
     assert np.linalg.norm(stage.joints_of(lifted) - stage.truth, axis=2)[:16].mean() < 0.025
 
 
@@ -111,5 +111,5 @@ def test_a_pan_is_no_travel_and_the_json_lines_up_with_the_footage(stage, pannin
 def test_the_shared_pan_gives_the_still_cameras_motion(real_scans):
     folder = real_scans.parent / "faults"
     pan, still = (lift_file(folder / f"{name}.mp4", folder / "camera.json").lifted for name in ("pan", "still"))
-    assert still.camera_rotations is None and not len(pan.doubtful)
+    assert still.camera_rotations is None and not len(pan.motion.doubtful)
     assert np.ptp(pan.motion.root[:, 0]) == pytest.approx(np.ptp(still.motion.root[:, 0]), abs=0.05)

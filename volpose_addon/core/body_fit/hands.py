@@ -10,7 +10,7 @@ from ..body_model.joint_limits import ANCESTORS, SPREAD, USUAL
 from ..body_model.pose import Pose
 from ..body_model.solver import FreeParameters, PointConstraint, Term, step
 from ..body_model.template import JOINT, Skin, template
-from ..detection.hand_network import shared_hand_network
+from ..detection.hand_network import detect_hand
 from ..detection.multiview_detection import Subject
 from ..geometry.point_cloud import Cloud, point_spacing
 from ..model.arrays import Floats
@@ -20,7 +20,6 @@ from ..scan.outer_surface import OuterSurface, find_outer_surface
 from ..triangulation.robust_triangulation import Rays
 from ..views.camera_placement import ViewRig
 from .icp_term import SurfaceTerm
-from .landmarks import within_limits
 
 HAND_SIZE = 0.45  # of a body's, as the fit's tolerances scale
 HAND_TOLERANCE = 0.006  # metres
@@ -88,22 +87,14 @@ def find_hand(side: str, pose: Pose, cloud: Cloud, whole: OuterSurface, fingers:
     points, normals = outer.points[beyond][:600], outer.normals[beyond][:600]
     if whole.seen_from is not None:
         normals = normals * np.sign(normals @ whole.seen_from)[:, None]
-    term = SurfaceTerm(
-        template().hands[side],
-        points,
-        normals,
-        1.3 * max(HAND_VOXEL, spacing),
-        HAND_TOLERANCE,
-        whole.seen_from,
-        HAND_SIZE,
-    )
+    apart = 1.3 * max(HAND_VOXEL, spacing)
+    term = SurfaceTerm(template().hands[side], points, normals, apart, HAND_TOLERANCE, whole.seen_from, HAND_SIZE)
     if spacing > COARSEST or not fingers:
         return Hand(side, term, np.zeros((21, 3)), np.zeros(21))
     up = unit(points.mean(axis=0) - wrist + 0.3 * (knuckle - wrist))
     view_rig = replace(ViewRig.along(up, points), radius=HAND_RADIUS * pose.scale)
-    detections = Subject(arm, spacing).see(
-        shared_hand_network(), view_rig, [view_rig.camera(*view, HAND_PIXELS) for view in HAND_VIEWS]
-    )
+    cameras = [view_rig.camera(*view, HAND_PIXELS) for view in HAND_VIEWS]
+    detections = Subject(arm, spacing, detect_hand).see(view_rig, cameras)
     landmarks, support = _landmarks(Rays.back_project(detections), view_rig.centre)
     return Hand(side, term, landmarks, support * (support.mean() > RESOLVED))
 
@@ -144,13 +135,11 @@ def posed_hand(pose: Pose, hand: Hand) -> Pose:
         return start
 
     if hand.support.any():
-        palm = [
-            (landmarks[9] - landmarks[0], landmarks[5] - landmarks[17])
-            for landmarks in (pose.skinned(hand_landmark_skin(hand.side)), hand.landmarks)
-        ]
+        both = pose.skinned(hand_landmark_skin(hand.side)), hand.landmarks
+        palm = [(points[9] - points[0], points[5] - points[17]) for points in both]
         turned = pose.turned_to({wrist: turn(palm[0], palm[1]) @ pose.rotations[wrist]})
         start = _twisted(pose, hand.side, (turned.angles[wrist, 0] + turned.angles[elbow, 0] + 3.4) % (2 * np.pi) - 3.4)
-        return settled(within_limits(start.turned_to({wrist: turned.rotations[wrist]})))
+        return settled(start.turned_to({wrist: turned.rotations[wrist]}).within_limits())
     candidates = [settled(pose), *(settled(_twisted(pose, hand.side, twist)) for twist in (-1.6, 1.0))]
     return min(candidates, key=lambda each: hand.term.misfit(each) + 0.01 * each.angles[wrist, 0] ** 2)
 

@@ -36,6 +36,4 @@ def cropped_detections(scan: NormalisedScan, pose: Pose) -> Iterator[Landmarks3D
     view_rig = ViewRig.at(keypoints, scan.outer.points)
     for crop in CROPS:
         closer = replace(view_rig, radius=min(crop * leg, crop * 0.8 * view_rig.radius))
-        yield Landmarks3D.from_keypoints(
-            detect_and_triangulate(scan.subject, scan.outer, scan.detector, closer, aimed=True).keypoints
-        )
+        yield Landmarks3D.from_keypoints(detect_and_triangulate(scan.subject, scan.outer, closer, aimed=True).keypoints)

@@ -1,15 +1,14 @@
 """The term that lays the body's skin on a scan's surface."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..body_model.pose import Pose
+from ..body_model.correspondences import Correspondences
+from ..body_model.pose import Pose, PosedSkin
 from ..body_model.solver import Residuals
 from ..body_model.template import JOINT, Skin, template
 from ..model.arrays import Floats, Indices
-from ..model.kinematics import transform
 from ..model.rotations import unit
 from ..scan.outer_surface import OuterSurface
 from ..scan.segmentation import ADULT_AREA
@@ -24,17 +23,6 @@ HAIR = 0.4  # what an unexplained point on the head counts for
 
 
 @dataclass(frozen=True)
-class Matches:
-    """For each of some points, its partner among others."""
-
-    partners: Indices
-    heights: Floats  # (n,): how far the skin stands out of the scan; negative under it
-    distances: Floats  # (n,): from the surface, leaving out the gaps between samples
-    directions: Floats  # (n, 3), in which that distance grows
-    facing: Floats  # (n,): the cosine between the two normals
-
-
-@dataclass(frozen=True)
 class SurfaceTerm:
     skin: Skin
     points: Floats  # (n, 3), of the scan
@@ -46,85 +34,55 @@ class SurfaceTerm:
     shown: Floats | float = 1.0  # for each point of the skin: 0 where cloth hides it
 
     def __call__(self, pose: Pose) -> Residuals:
-        blend = pose.blend(self.skin)
-        posed = transform(blend, pose.shaped(self.skin))
-        to_skin, to_scan, seen = self._match(blend, posed)
+        posed, error = pose.posed(self.skin), SURFACE_ERROR * self.size
+        to_skin, to_scan, seen = self.match(posed)
         # Clothes keep the scan off the skin, but nothing lets the skin out of the scan.
-        scan_weights = np.where(to_skin.heights > 0, *SCAN_WEIGHTS) * self._robust_weights(to_skin) / len(self.points)
-        skin_weights = np.where(to_scan.heights > 0, *SKIN_WEIGHTS) * self._robust_weights(to_scan) * seen / len(posed)
-        scales = np.sqrt(np.concatenate([scan_weights, skin_weights])) / (SURFACE_ERROR * self.size)
-        chosen = np.concatenate([to_skin.partners, np.arange(len(posed))])
-        gradients = np.concatenate([to_skin.directions, to_scan.directions]) * scales[:, None]
-        return Residuals(
-            self.skin, blend, posed, chosen, gradients, np.append(to_skin.distances, to_scan.distances) * scales
+        rows = (
+            to_skin.weighted(np.where(to_skin.heights > 0, *SCAN_WEIGHTS), self.tolerance, error),
+            to_scan.weighted(np.where(to_scan.heights > 0, *SKIN_WEIGHTS) * seen, self.tolerance, error),
         )
-
-    def matches(self, pose: Pose) -> tuple[Matches, Matches, Floats]:
-        """Each scan point's match on the skin, each skin point's on the scan, and whether that faced the scanner."""
-        blend = pose.blend(self.skin)
-        return self._match(blend, transform(blend, pose.shaped(self.skin)))
+        gradients, residuals = map(np.concatenate, zip(*rows, strict=True))
+        return Residuals(posed, np.append(to_skin.partners, np.arange(len(seen))), gradients, residuals)
 
     def misfit(self, pose: Pose) -> float:
         """From 0 to about 1: the share of the scan that is not on the skin, and of the skin that is out in the air."""
-        to_skin, to_scan, seen = self.matches(pose)
+        to_skin, to_scan, seen = self.match(pose.posed(self.skin))
         unexplained, astray = (m.distances**2 / (m.distances**2 + self.tolerance**2) for m in (to_skin, to_scan))
         # Hair and hats can be any shape, so no limb gains much by reaching into them.
         unexplained *= np.where(self.skin.bones[to_skin.partners] == JOINT["head"], HAIR, 1)
         return float(unexplained.mean() + np.mean(astray * seen * np.where(to_scan.heights > 0, 1, 0.3)))
 
-    def _match(self, blend: Floats, posed: Floats) -> tuple[Matches, Matches, Floats]:
-        normals = unit(np.einsum("nij,nj->ni", blend[..., :3], self.skin.normals))
-        on_skin, on_scan = _nearest_both_ways(self._keys, _keys(posed, normals, TURN * self.size))
-        seen = np.ones(len(posed)) if self.seen_from is None else np.clip(4 * normals @ self.seen_from, 0, 1)
-        seen = seen * self.shown
+    def match(self, posed: PosedSkin) -> tuple[Correspondences, Correspondences, Floats]:
+        """Each scan point's match on the skin, each skin point's on the scan, and whether that faced the scanner."""
+        points, normals = posed.points, posed.normals()
+        # Points that face different ways lie apart, so that a limb's far side is no match.
+        scan, skin = (np.hstack([p, TURN * self.size * n]) for p, n in ((self.points, self.normals), (points, normals)))
+        on_skin, on_scan = _nearest(scan, skin), _nearest(skin, scan)
+        seen = np.ones(len(points)) if self.seen_from is None else np.clip(4 * normals @ self.seen_from, 0, 1)
         return (
-            self._measure(on_skin, posed[on_skin] - self.points, self.normals, normals[on_skin]),
-            self._measure(on_scan, posed - self.points[on_scan], self.normals[on_scan], normals),
-            seen,
+            self._measure(on_skin, points[on_skin] - self.points, self.normals, normals[on_skin]),
+            self._measure(on_scan, points - self.points[on_scan], self.normals[on_scan], normals),
+            seen * self.shown,
         )
 
-    @cached_property
-    def _keys(self) -> Floats:
-        return _keys(self.points, self.normals, TURN * self.size)
-
-    def _measure(self, partners: Indices, offsets: Floats, scan_normals: Floats, skin_normals: Floats) -> Matches:
+    def _measure(self, partners: Indices, offsets: Floats, on_scan: Floats, on_skin: Floats) -> Correspondences:
         # Along the mean of the two normals, a sample's neighbour on the same curved surface is at no height.
-        normals = unit(scan_normals + 0.9 * skin_normals)
-        heights = np.einsum("nc,nc->n", offsets, normals)
-        aside = offsets - heights[:, None] * normals
-        beyond = np.maximum(1 - self.spacing / (np.linalg.norm(aside, axis=1) + 1e-9), 0)
-        heights = heights + CLOTHES * self.size
-        gap = heights[:, None] * normals + beyond[:, None] * aside
-        distances = np.linalg.norm(gap, axis=1)
-        facing = np.einsum("nc,nc->n", scan_normals, skin_normals)
-        return Matches(partners, heights, distances, unit(gap), facing)
-
-    def _robust_weights(self, matches: Matches) -> Floats:
-        return np.clip(matches.facing + 0.2, 0, 1) / (1 + (matches.distances / self.tolerance) ** 2) ** 1.5
+        normals = unit(on_scan + 0.9 * on_skin)
+        matches = Correspondences.of(partners, offsets, normals, self.spacing, CLOTHES * self.size)
+        return replace(matches, facing=np.einsum("nc,nc->n", on_scan, on_skin))
 
 
 def body_term(outer: OuterSurface, count: int, tolerance: float) -> SurfaceTerm:
     """Between `count` points of the whole body and as many of the scan."""
-    spacing = 1.1 * np.sqrt(ADULT_AREA / min(count, len(outer.points)))
-    skin = template().body[:count]
+    skin, points, normals = template().body[:count], outer.points[:count], outer.normals[:count]
+    spacing = 1.1 * (ADULT_AREA / len(points)) ** 0.5
     shown = 1.0 - np.isin(skin.bones, [JOINT[name] for name in outer.covered])
-    return SurfaceTerm(
-        skin, outer.points[:count], outer.normals[:count], spacing, tolerance, outer.seen_from, shown=shown
-    )
+    return SurfaceTerm(skin, points, normals, spacing, tolerance, outer.seen_from, shown=shown)
 
 
-def _keys(points: Floats, normals: Floats, turn: float) -> Floats:
-    """Places in which points that face different ways lie apart, so that a limb's far side is no match."""
-    return np.hstack([points, turn * normals]).astype(np.float32)
-
-
-def _nearest_both_ways(first: Floats, second: Floats) -> tuple[Indices, Indices]:
-    """For a few thousand points in six dimensions, a matrix product beats building trees."""
-
-    def nearest(queries: Floats, targets: Floats) -> Indices:
-        table = np.vstack([targets.T, -0.5 * np.sum(targets**2, axis=1)])
-        padded = np.column_stack([queries, np.ones(len(queries), np.float32)])
-        # In blocks that stay in the processor's cache.
-        return np.concatenate([(padded[at : at + 64] @ table).argmax(axis=1) for at in range(0, len(padded), 64)])
-
-    return nearest(first, second), nearest(second, first)
+def _nearest(queries: Floats, targets: Floats) -> Indices:
+    """For a few thousand points in six dimensions, a matrix product beats building a tree."""
+    table = np.vstack([targets.T, -0.5 * np.sum(targets**2, axis=1)]).astype(np.float32)
+    padded = np.column_stack([queries, np.ones(len(queries))]).astype(np.float32)
+    # In blocks that stay in the processor's cache.
+    return np.concatenate([(padded[at : at + 64] @ table).argmax(axis=1) for at in range(0, len(padded), 64)])

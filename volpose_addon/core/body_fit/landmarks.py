@@ -1,11 +1,11 @@
 """Landmarks: the places on a body that the views find. They give a first pose, and keep the fit near it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from ..body_model.joint_limits import HIGHEST, LOWEST
 from ..body_model.pose import Pose
 from ..body_model.solver import FreeParameters, PointConstraint, step
 from ..body_model.template import JOINT, Skin, template
@@ -79,7 +79,7 @@ class Landmarks3D:
         order = np.where(swaps, _OPPOSITE, np.arange(len(LANDMARK_NAMES)))
         return Landmarks3D(facing(self.places[order], corrections.flip_front), self.errors[order])
 
-    def moved(self, places: dict[str, Floats], forget: tuple[str, ...] = ()) -> "Landmarks3D":
+    def moved(self, places: Mapping[str, Floats], forget: Iterable[str] = ()) -> "Landmarks3D":
         """With some landmarks put elsewhere, and others left with no weight."""
         moved = Landmarks3D(self.places.copy(), self.errors.copy())
         moved.errors[[LANDMARK[name] for name in forget]] = 1.0
@@ -94,13 +94,8 @@ class Landmarks3D:
 
     def first_pose(self) -> Pose:
         """The body that reaches for the landmarks, before it has met the surface."""
-        pose = within_limits(
-            replace(Pose.usual(), place=self.places[LANDMARK["pelvis"]]).turned_to(self.bone_rotations())
-        )
+        pose = replace(Pose.usual(), place=self.places[LANDMARK["pelvis"]])
+        pose = pose.turned_to(self.bone_rotations()).within_limits()
         for _ in range(3):
             pose = step(pose, [self.constraint], FreeParameters(BODY, template().modes("size"), scale=True))
         return pose
-
-
-def within_limits(pose: Pose) -> Pose:
-    return replace(pose, angles=np.clip(pose.angles, LOWEST, HIGHEST))

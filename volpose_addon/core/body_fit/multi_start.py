@@ -12,7 +12,7 @@ from ..model.corrections import Corrections
 from ..scan.outer_surface import OuterSurface
 from .fit_metrics import FitMetrics, measure_fit, metric_term
 from .icp_term import body_term
-from .landmarks import BODY, LANDMARK_REACH, Landmarks3D, landmark_skin, within_limits
+from .landmarks import BODY, LANDMARK_REACH, Landmarks3D, landmark_skin
 from .limb_proposals import LIMBS, Limb, proposals
 
 # What an odd pose, an odd shape and contradicting the views cost, beside the surface's misfit.
@@ -35,7 +35,7 @@ class MultiStart:
     """`seen` is what the views found. `pins` hold in every hypothesis."""
 
     def __init__(self, outer: OuterSurface, seen: Landmarks3D, pins: tuple[PointConstraint, ...] = ()) -> None:
-        self.outer, self.seen, self._pins = outer, seen, pins
+        self.outer, self.seen, self.pins = outer, seen, pins
         self._rough = [body_term(outer, ROUGH_POINTS, tolerance) for tolerance in ROUGH_TOLERANCES]
         self._metric = metric_term(outer)
         self.hypotheses: list[Hypothesis] = []
@@ -44,22 +44,18 @@ class MultiStart:
     def best(self) -> Hypothesis:
         return min(self.hypotheses, key=lambda hypothesis: hypothesis.cost)
 
-    def attempt(self, landmarks: Landmarks3D, start: Pose | None = None) -> Hypothesis:
+    def attempt(self, landmarks: Landmarks3D, start: Pose | None = None) -> None:
         pose = start or landmarks.first_pose()
         free = FreeParameters(BODY, template().modes("build", "size", "layer"), scale=True)
         for term in self._rough:
-            pose = step(pose, [term, landmarks.constraint, *self._pins], free)
+            pose = step(pose, [term, landmarks.constraint, *self.pins], free)
         self.hypotheses.append(Hypothesis(pose, landmarks, self._cost(pose)))
-        return self.hypotheses[-1]
 
-    def explore(self, alternatives: Callable[[], Iterable[Landmarks3D]]) -> None:
+    def explore(self, alternatives: Iterable[Landmarks3D]) -> None:
         """Try the views' pose both ways round, and more for as long as the surface is not explained."""
-        self.attempt(self.seen)
-        self.attempt(self.seen.corrected(Corrections(flip_front=True)))
-        if self._troubled():
-            for landmarks in alternatives():
-                self.attempt(landmarks)
-                self.attempt(landmarks.corrected(Corrections(flip_front=True)))
+        self._attempt_both_ways(self.seen)
+        for landmarks in alternatives if self._troubled() else ():
+            self._attempt_both_ways(landmarks)
         for swap in (Corrections(swap_legs=True), Corrections(swap_arms=True)):
             if self._troubled():
                 self.attempt(self.best.landmarks.corrected(swap))
@@ -90,7 +86,11 @@ class MultiStart:
         pose = self.best.pose
         for landmarks in proposals(limb, pose, self.outer, count=2):
             turns = landmarks.bone_rotations()
-            self.attempt(landmarks, within_limits(pose.turned_to({bone: turns[bone] for bone in limb.bones})))
+            self.attempt(landmarks, pose.turned_to({bone: turns[bone] for bone in limb.bones}).within_limits())
+
+    def _attempt_both_ways(self, landmarks: Landmarks3D) -> None:
+        self.attempt(landmarks)
+        self.attempt(landmarks.corrected(Corrections(flip_front=True)))
 
     def _troubled(self) -> bool:
         found = measure_fit(self.best.pose, self._metric)
@@ -99,15 +99,12 @@ class MultiStart:
     def _loose_limbs(self, found: FitMetrics) -> list[Limb]:
         """Loosest first. While much of the scan is unexplained, any limb may be the one that belongs there."""
         overlaps = {limb: found.touching[limb.bones[1:]].min() for limb in LIMBS}
-        return sorted(
-            (limb for limb in LIMBS if overlaps[limb] < LEAST_OVERLAP + 3 * found.unexplained), key=overlaps.__getitem__
-        )
+        least = LEAST_OVERLAP + 3 * found.unexplained
+        return sorted((limb for limb in LIMBS if overlaps[limb] < least), key=overlaps.__getitem__)
 
     def _cost(self, pose: Pose) -> float:
         squares = np.sum((pose.skinned(landmark_skin()) - self.seen.places) ** 2, axis=1) / self.seen.errors**2
         contradicted = np.mean(squares / (squares + (2 * LANDMARK_REACH) ** 2))
-        unusual = (
-            POSE_COST * pose_prior_cost(pose).sum()
-            + SHAPE_COST * SHAPE_TAIL**2 * np.log1p((pose.shape / SHAPE_TAIL) ** 2).sum()
-        )
+        odd_shape = SHAPE_TAIL**2 * np.log1p((pose.shape / SHAPE_TAIL) ** 2).sum()
+        unusual = POSE_COST * pose_prior_cost(pose).sum() + SHAPE_COST * odd_shape
         return float(self._metric.misfit(pose) + unusual + CONTRADICTION_COST * contradicted)

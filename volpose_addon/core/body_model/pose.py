@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..model.arrays import Floats, Indices
-from ..model.kinematics import blend_bones, forward_kinematics, transform
-from ..model.rotations import swing
-from .joint_limits import ANCESTORS, AXES, HIERARCHY, PARENTS, USUAL
+from ..model.kinematics import blend_bones, forward_kinematics, rotate, transform
+from ..model.rotations import swing, unit
+from .joint_limits import ANCESTORS, AXES, HIERARCHY, HIGHEST, LOWEST, PARENTS, USUAL
 from .template import BindPose, Skin, template
 
 
@@ -28,14 +28,25 @@ def angles_of(bone: int, local: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
+class PosedSkin:
+    skin: Skin
+    blend: Floats  # (n, 3, 4): each point's transform from the bound stance
+    points: Floats
+
+    def normals(self, chosen: Indices | None = None) -> Floats:
+        chosen = np.arange(len(self.points)) if chosen is None else chosen
+        return unit(rotate(self.blend.take(chosen, axis=0), self.skin.normals.take(chosen, axis=0)))
+
+
+@dataclass(frozen=True)
 class Pose:
     """For `rotations` alone, the place, heading and angles may have a leading axis of frames, and omit the fingers."""
 
     place: Floats  # (3,), of the pelvis
     heading: Floats  # (3, 3), the pelvis's turn away from the T-pose
     angles: Floats  # (bones, 3): twist, bend and lean, in radians; the pelvis's are zero
-    scale: float
-    shape: Floats  # (modes,), in standard deviations
+    scale: float = 1.0
+    shape: Floats = field(default_factory=lambda: np.zeros(0))  # (modes,), in standard deviations
     bind_pose: BindPose = field(default_factory=template)
 
     @classmethod
@@ -84,9 +95,16 @@ class Pose:
         """(n, 3, 4): each point's transform from the bound stance."""
         return blend_bones(skin.weights, self.linear, self.bound_joints, self.joints)
 
+    def posed(self, skin: Skin) -> PosedSkin:
+        blend = self.blend(skin)
+        return PosedSkin(skin, blend, transform(blend, self.shaped(skin)))
+
     def skinned(self, skin: Skin) -> Floats:
-        """(n, 3)"""
-        return transform(self.blend(skin), self.shaped(skin))
+        return self.posed(skin).points
+
+    def within_limits(self) -> "Pose":
+        count = self.angles.shape[-2]
+        return replace(self, angles=np.clip(self.angles, LOWEST[:count], HIGHEST[:count]))
 
     def scaled(self, factor: float, shift: Floats) -> "Pose":
         """In a space that is scaled about the origin, then shifted."""

@@ -3,21 +3,23 @@
 Whatever is asked of the body is a Term: some of its points, each to be moved along one direction.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ..geometry.transforms import se3_jacobian
 from ..model.arrays import Floats, Indices
-from ..model.kinematics import forward_kinematics, transform
+from ..model.kinematics import forward_kinematics
 from ..model.rotations import cross
 from .joint_limits import ANCESTORS, AXES, HIERARCHY, HIGHEST, LOWEST, PARENTS, SPREAD, USUAL
-from .pose import Pose
-from .template import Skin
+from .pose import Pose, PosedSkin
+from .template import JOINT, Skin
 
 LIMIT_SPREAD = np.radians(3)  # how far past its limit a joint may be forced
 SHAPE_TAIL = 4.0  # standard deviations
+PIN_ERROR = 0.0003  # metres
 LARGEST_TURN = 0.5  # radians in one step
 # The sizes of step that cost as much as one standard deviation of error: they keep a step where it is linear.
 _STEP_ANGLE, _STEP_PLACE, _STEP_SCALE, _STEP_SHAPE = 0.25, 0.05, 0.05, 1.5
@@ -28,9 +30,7 @@ _HELD = 1e14  # a damping so huge that it holds what is not free
 class Residuals:
     """Residuals in standard deviations: `gradient . (where a skin's point is - where it should be)`."""
 
-    skin: Skin
-    blend: Floats  # (len(skin), 3, 4)
-    posed: Floats  # (len(skin), 3)
+    posed: PosedSkin
     chosen: Indices  # (n,), into the skin
     gradients: Floats  # (n, 3)
     residuals: Floats  # (n,)
@@ -57,16 +57,21 @@ class PointConstraint:
     errors: Floats  # (n,), metres: one standard deviation
     reach: float = np.inf  # standard deviations past which a residual loses weight
 
+    @classmethod
+    def pinning(cls, joints: Skin, pins: Mapping[str, Floats], error: float = PIN_ERROR) -> "PointConstraint":
+        return cls(joints[[JOINT[name] for name in pins]], np.array(list(pins.values())), np.full(len(pins), error))
+
     def __call__(self, pose: Pose) -> Residuals:
-        blend = pose.blend(self.skin)
-        posed = transform(blend, pose.shaped(self.skin))
-        residuals = (posed - self.places) / self.errors[:, None]
-        robust_weight = 1 / np.sqrt(1 + np.sum(residuals**2, axis=1) / self.reach**2)
-        gradients = (robust_weight / self.errors)[:, None, None] * np.eye(3)
-        chosen = np.repeat(np.arange(len(posed)), 3)
-        return Residuals(
-            self.skin, blend, posed, chosen, gradients.reshape(-1, 3), (residuals * robust_weight[:, None]).ravel()
-        )
+        posed = pose.posed(self.skin)
+        residuals = (posed.points - self.places) / self.errors[:, None]
+        weights = robust_weight(residuals, self.reach)
+        gradients = ((weights / self.errors[:, None])[..., None] * np.eye(3)).reshape(-1, 3)
+        return Residuals(posed, np.repeat(np.arange(len(self.skin)), 3), gradients, (residuals * weights).ravel())
+
+
+def robust_weight(residuals: Floats, reach: float) -> Floats:
+    """(..., 1): Cauchy's, for (..., n) residuals."""
+    return 1 / np.sqrt(1 + np.sum(residuals**2, axis=-1, keepdims=True) / reach**2)
 
 
 def step(
@@ -148,10 +153,7 @@ class _Jacobians:
 
     def __init__(self, pose: Pose, bones: Indices, modes: Indices) -> None:
         self._pose, self._modes = pose, modes
-        axes = world_axes(pose)[bones]
-        # A point p moves by axis x (p - joint), so along d by [p x d, d] . [axis, joint x axis].
-        screws = np.concatenate([axes, cross(pose.joints[bones, None], axes)], axis=2)
-        self._screws = screws.reshape(-1, 6).astype(np.float32)
+        self._screws = screw_axes(pose, pose.joints)[bones].reshape(-1, 6).astype(np.float32)
         self._carried = np.ascontiguousarray(ANCESTORS[:, bones].T)
         if len(modes):
             bound = pose.bind_pose.joints.modes[:, :, modes]
@@ -160,24 +162,23 @@ class _Jacobians:
 
     def of(self, rows: Residuals) -> Floats:
         """(unknowns, n): transposed, so that each unknown's row is filled in place and in one run."""
-        gradients = np.ascontiguousarray(rows.gradients.T, np.float32)
-        posed, weights = rows.posed.take(rows.chosen, axis=0).T, rows.skin.weights.take(rows.chosen, axis=0)
-        angles = len(self._screws)
+        skin, gradients, angles = rows.posed.skin, rows.gradients.astype(np.float32), len(self._screws)
+        points, weights = rows.posed.points.take(rows.chosen, axis=0), skin.weights.take(rows.chosen, axis=0)
         jacobian = np.empty((angles + 4 + len(self._modes), len(weights)), np.float32)
-        np.matmul(self._screws, np.vstack([cross(posed.T, gradients.T).T, gradients]), out=jacobian[:angles])
+        np.matmul(self._screws, se3_jacobian(points, gradients).T, out=jacobian[:angles])
         jacobian[:angles].reshape(-1, 3, len(weights))[:] *= (self._carried @ weights.T)[:, None]
-        jacobian[angles : angles + 3] = gradients
-        jacobian[angles + 3] = np.sum(gradients * (posed - self._pose.place[:, None].astype(np.float32)), axis=0)
+        jacobian[angles : angles + 3] = gradients.T
+        jacobian[angles + 3] = np.einsum("nc,nc->n", gradients, points - self._pose.place.astype(np.float32))
         if len(self._modes):
-            along = gradients.T[:, None].copy()
-            unturned = along @ rows.blend.take(rows.chosen, axis=0)[..., :3]
-            own = (unturned @ rows.skin.modes.take(rows.chosen, axis=0))[:, 0, self._modes]
+            along = gradients[:, None]
+            unturned = along @ rows.posed.blend.take(rows.chosen, axis=0)[..., :3]
+            own = (unturned @ skin.modes.take(rows.chosen, axis=0))[:, 0, self._modes]
             jacobian[angles + 4 :] = (own + (along @ (weights @ self._shifts).reshape(len(weights), 3, -1))[:, 0]).T
         return jacobian
 
 
-def world_axes(pose: Pose) -> Floats:
-    """(..., bones, 3 angles, 3): the axis that each angle turns its bone about, times how fast."""
+def screw_axes(pose: Pose, joints: Floats) -> Floats:
+    """(..., bones, 3 angles, 6): how each angle turns its bone. Times a point's `se3_jacobian`, it is the pose's."""
     count = pose.angles.shape[-2]
     swings, twisting, swinging = pose.swings[..., None, :], AXES[:count, :1], AXES[:count, 1:]
     size = np.linalg.norm(swings, axis=-1, keepdims=True) + 1e-4
@@ -186,4 +187,4 @@ def world_axes(pose: Pose) -> Floats:
     undo = pose.rotations.swapaxes(-1, -2)
     axes = np.concatenate([twisting @ undo, rates @ undo.take(PARENTS[:count], axis=-3)], axis=-2)
     axes[..., 0, :, :] = np.eye(3)
-    return axes
+    return np.concatenate([axes, cross(joints[..., None, :], axes)], axis=-1)

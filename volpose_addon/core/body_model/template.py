@@ -10,7 +10,7 @@ from ..model.arrays import Floats, Indices
 from ..model.skeleton import ALL_JOINTS, NEXT, SIDES
 
 FILE = Path(__file__).parents[2] / "assets" / "body.npz"
-STATURE = 1.72  # metres
+TEMPLATE_HEIGHT = 1.72  # metres, as baked
 JOINT = {name: index for index, name in enumerate(ALL_JOINTS)}
 
 
@@ -24,10 +24,10 @@ class Skin:
     modes: Floats  # (n, 3, modes): the shift for one standard deviation of each
 
     def __getitem__(self, chosen: Indices | slice | list[int]) -> "Skin":
-        return Skin(self.points[chosen], self.normals[chosen], self.weights[chosen], self.modes[chosen])
+        return Skin(*(array[chosen] for array in self._arrays))
 
     def __add__(self, other: "Skin") -> "Skin":
-        return Skin(*(np.concatenate(pair) for pair in zip(self._arrays, other._arrays, strict=True)))
+        return Skin(*map(np.concatenate, zip(self._arrays, other._arrays, strict=True)))
 
     def __len__(self) -> int:
         return len(self.points)
@@ -82,6 +82,5 @@ def template_mesh() -> tuple[Skin, Indices]:
     with np.load(FILE) as file:
         points, weights, faces = file["mesh_points"], file["mesh_weights"].astype(np.float32), file["mesh_faces"]
     modes = np.broadcast_to(np.float32(0), (*points.shape, len(template().mode_names)))
-    return Skin(points, np.zeros_like(points), weights / weights.sum(axis=1, keepdims=True), modes), faces.astype(
-        np.int32
-    )
+    weights /= weights.sum(axis=1, keepdims=True)
+    return Skin(points, np.zeros_like(points), weights, modes), faces.astype(np.int32)

@@ -7,8 +7,9 @@ from scipy.cluster.vq import kmeans2, vq
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
-from ..detection.detector import Detector
+from ..detection.pose_network import detect_pose
 from ..geometry.graphs import connected_components
+from ..geometry.planes import heights_over, principal_axes
 from ..geometry.point_cloud import Cloud, sample, thin
 from ..model.arrays import Floats, Indices, Mask
 from ..model.errors import VolPoseError
@@ -55,8 +56,7 @@ class Space:
 
     def clear(self, points: Floats, margin: float) -> Mask:
         """Which points, in metres, lie that far inside the room."""
-        planes = self.planes.astype(points.dtype)
-        return np.asarray((points @ planes[:, :3].T + planes[:, 3] > margin).all(axis=1))
+        return np.asarray((heights_over(self.planes.astype(points.dtype), points) > margin).all(axis=1))
 
     def voxel_centres(self, surface: Surface) -> Cloud:
         cloud = _probes(surface, self.origin, self.scale, PROBES)
@@ -85,18 +85,14 @@ def bodies(voxels: Floats, planes: Floats) -> list[Indices]:
     return [own for own in found if len(own) >= SMALLEST_SHARE * len(found[0])][: 2 * MOST_PEOPLE]
 
 
-def long_axis(voxels: Floats) -> Floats:
-    return np.linalg.eigh(np.cov(voxels.T))[1][:, -1]
-
-
 def _length(voxels: Floats) -> float:
-    return float(np.ptp(voxels @ long_axis(voxels)))
+    return float(np.ptp(voxels @ principal_axes(voxels)[0]))
 
 
 def _by_heads(voxels: Floats, planes: Floats) -> list[Indices]:
     """People who brush shoulders on a floor, parted under their heads. A raised hand has no body beneath it."""
     whole: list[Indices] = [np.arange(len(voxels))]
-    heights = voxels @ planes[:, :3].T + planes[:, 3]
+    heights = heights_over(planes, voxels)
     underfoot = np.flatnonzero(heights.min(axis=0) < 4 * OFF_THE_ROOM)
     if len(underfoot) == 0:
         return whole
@@ -119,10 +115,10 @@ def _by_heads(voxels: Floats, planes: Floats) -> list[Indices]:
     return [np.flatnonzero(owners == index) for index in range(len(heads))]
 
 
-def is_person(surface: Surface, detector: Detector) -> bool:
+def is_person(surface: Surface) -> bool:
     """Size alone cannot tell a child from a chair, or two people from one whose belt gave no depth."""
     try:
-        return normalise(surface, detector, Settings()).hypotheses[0].score > PERSON_SCORE
+        return normalise(surface, detect_pose, Settings()).hypotheses[0].score > PERSON_SCORE
     except VolPoseError:
         return False
 

@@ -1,7 +1,7 @@
 """A take of several people as one take for each, who keep their identity throughout."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from ..detection.pose_network import shared_pose_network
+from ..geometry.planes import principal_axes
 from ..geometry.point_cloud import Cloud
 from ..model.arrays import Floats, Indices
 from ..model.errors import VolPoseError
 from ..model.frames import Frames
+from ..model.progress import Progress, no_progress
 from ..model.surface import Surface
 from ..scan.segmentation import drop_nonfinite
 from .person_segmentation import (
@@ -26,7 +27,6 @@ from .person_segmentation import (
     Space,
     bodies,
     is_person,
-    long_axis,
     pieces,
     with_loose_pieces,
 )
@@ -106,9 +106,7 @@ class PersonFrames:
         return cls(frames, space, dict(zip(arrays["numbers"].tolist(), layouts, strict=True)))
 
 
-def split_people(
-    frames: Frames, unit: str = "auto", progress: Callable[[float, str], None] = lambda share, doing: None
-) -> list[Frames]:
+def split_people(frames: Frames, unit: str = "auto", progress: Progress = no_progress) -> list[Frames]:
     """A take for each person, in the order of their places along X; or `frames` itself, unless it shows several.
 
     Telling that there is only one takes a look at the shapes in a few frames, and no network.
@@ -142,15 +140,13 @@ def split_people(
         for number, surface in _readable(frames, numbers):
             progress(next(done) / len(frames.numbers), "Following the people")
             tracker.follow(space.voxel_centres(surface), number)
-        for own, tracklets in zip(layouts, link_tracklets(tracker.tracklets, len(people)), strict=True):
+        for own, tracklets in zip(layouts, link_tracklets(list(tracker.layouts), len(people)), strict=True):
             for tracklet in tracklets:
                 own.update(tracker.layouts[tracklet])
     return [PersonFrames(frames, space, own) for own in layouts]
 
 
-def people_in(
-    scan: Surface, unit: str = "auto", progress: Callable[[float, str], None] = lambda share, doing: None
-) -> list[Surface]:
+def people_in(scan: Surface, unit: str = "auto", progress: Progress = no_progress) -> list[Surface]:
     """Each person of a single scan; or the scan itself, unless it shows several."""
     return [own.read(1) for own in split_people(_Still(scan), unit, progress)]
 
@@ -178,11 +174,11 @@ def _owners(count: int, groups: Sequence[Indices]) -> Indices:
 
 
 def _people(surface: Surface, space: Space, voxels: Floats, candidates: list[Indices]) -> list[Indices]:
-    layout, detector = _Layout(voxels, _owners(len(voxels), candidates)), shared_pose_network()
+    layout = _Layout(voxels, _owners(len(voxels), candidates))
     people: list[Indices] = []
     # The smallest is the likeliest to be a prop, and the largest needs no look if it alone is left.
     for index in reversed(range(len(candidates))):
-        if (index or people) and is_person(layout.cut_out(surface, space, index), detector):
+        if (index or people) and is_person(layout.cut_out(surface, space, index)):
             people.insert(0, candidates[index])
     return people
 
@@ -209,14 +205,10 @@ class _BodyTracker:
         people = [cloud.points[owners == person] for person in range(owners.max() + 1)]
         self._bodies = [_Body(Tracklet(), own, len(own), np.zeros(3)) for own in people]
         self._smallest, self._largest = min(map(len, people)), max(map(len, people))
-        self._up = long_axis(np.vstack([own - own.mean(axis=0) for own in people]))
+        self._up = principal_axes(np.vstack([own - own.mean(axis=0) for own in people]))[0]
         self._start = self._number = number
         self._usual_step, self._furniture, self._planes = usual_step, KDTree(furniture), planes
         self._record(cloud, owners, elapsed=1)
-
-    @property
-    def tracklets(self) -> list[Tracklet]:
-        return list(self.layouts)
 
     def follow(self, cloud: Cloud, number: int) -> None:
         elapsed, self._number = abs(number - self._number), number

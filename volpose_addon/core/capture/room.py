@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..geometry.planes import fit_plane, heights_over, ransac_plane
 from ..geometry.point_cloud import Cloud, thin
 from ..geometry.transforms import moved, rigid
 from ..model.arrays import Floats
@@ -32,34 +33,24 @@ def bounding_planes(points: Floats) -> Floats:
     normals, left = unsigned_normals(patches, patches, neighbours=12), np.ones(len(patches), bool)
     rng = np.random.default_rng(0)
     while len(planes) < MOST_PLANES and left.sum() >= fewest:
-        seeds, rest, facing = rng.choice(np.flatnonzero(left), 60), patches[left], normals[left]
-        heights = rest @ normals[seeds].T - np.sum(patches[seeds] * normals[seeds], axis=1)
-        votes = (np.abs(heights) < THICKNESS) & (np.abs(facing @ normals[seeds].T) > 0.9)
-        flat = votes[:, votes.sum(axis=0).argmax()]
-        if flat.sum() < fewest / 2:
+        seeds, reaches = rng.integers(left.sum(), size=60), [THICKNESS * times for times in (1, 2, 2, 1, 1)]
+        if not (found := ransac_plane(patches[left], normals[left], seeds, reaches, 0.9, fewest)):
             break
-        for reach in (2, 2, 1, 1):
-            middle, normal = rest[flat].mean(axis=0), np.linalg.eigh(np.cov(rest[flat].T))[1][:, 0]
-            flat = (np.abs((rest - middle) @ normal) < reach * THICKNESS) & (np.abs(facing @ normal) > 0.9)
-            if flat.sum() < 3:
-                break
-        if flat.sum() < fewest:
-            break
-        height = (patches - middle) @ normal
+        plane, height = found[0], heights_over(found[0], patches)
         left &= np.abs(height) > 2 * THICKNESS
         above, below = np.mean(height > 3 * THICKNESS), np.mean(height < -3 * THICKNESS)
         if min(above, below) < MOST_BEHIND * max(above, below):
-            planes.append(np.append(normal, -(middle + centre) @ normal) * (1 if above > below else -1))
+            planes.append((plane - [0, 0, 0, centre @ plane[:3]]) * (1 if above > below else -1))
     return np.array([_settled(plane, points) for plane in planes]).reshape(-1, 4)
 
 
 def _settled(plane: Floats, points: Floats) -> Floats:
     """Refitted to the points themselves, without the feet and skirting that tilt the patches."""
     for reach in (THICKNESS, THICKNESS / 2, THICKNESS / 3):
-        near = points[np.abs(points @ plane[:3] + plane[3]) < reach].astype(float)
+        near = points[np.abs(heights_over(plane, points)) < reach].astype(float)
         if len(near) > 100:
-            normal = np.linalg.eigh(np.cov(near.T))[1][:, 0]
-            plane = np.append(normal, -near.mean(axis=0) @ normal) * np.sign(normal @ plane[:3])
+            fitted = fit_plane(near)
+            plane = fitted * np.sign(fitted[:3] @ plane[:3])
     return plane
 
 
@@ -68,10 +59,10 @@ def find_room(points: Floats, cameras: Sequence[Floats], middle: Floats) -> tupl
     poses = np.array(cameras)
     eyes = poses[:, :3, 3]
     planes = bounding_planes(points) if len(points) else np.empty((0, 4))
-    planes = planes[(eyes @ planes[:, :3].T + planes[:, 3] > 0).all(axis=0)]
+    planes = planes[(heights_over(planes, eyes) > 0).all(axis=0)]
     floor = _floor(planes, poses, middle)
     up = unit(-poses[:, :3, 1].mean(axis=0) - 1e-3 * poses[0, :3, 1]) if floor is None else planes[floor, :3]
-    origin = middle if floor is None else middle - up * (middle @ up + planes[floor, 3])
+    origin = middle if floor is None else middle - up * heights_over(planes[floor], middle)
     # The camera's own up decides for one that looks straight down.
     axes = frame(up, middle - eyes[0] - 1e-3 * poses[0, :3, 1])[:, [2, 1, 0]] * [-1, 1, 1]
     to_old = rigid(axes, origin)
@@ -89,6 +80,6 @@ def _floor(planes: Floats, poses: Floats, middle: Floats) -> int | None:
     is_ring = len(poses) > 1 and np.linalg.svd(poses[:, :3, 2], compute_uv=False)[1] > 0.4 * np.sqrt(len(poses))
     upright = ups.mean(axis=0) > 0.6
     looked_at = is_ring & (np.abs(aheads).max(axis=0) < 0.65) & (aheads.mean(axis=0) < 0)
-    heights = planes[:, :3] @ middle + planes[:, 3]
+    heights = heights_over(planes, middle)
     lowest = [int(np.argmax(np.where(likely, heights, -np.inf))) for likely in (upright, looked_at) if likely.any()]
     return min(lowest, key=lambda plane: heights[plane], default=None)

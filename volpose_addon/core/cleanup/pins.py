@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from ..body_model.joint_limits import AXES, SPREAD
 from ..body_model.template import JOINT
+from ..geometry.transforms import moved
 from ..model.arrays import Floats
 from ..model.corrections import Pins
 from ..model.kinematics import ancestor_matrix
@@ -22,7 +23,7 @@ ITERATIONS = 25
 
 def moved_pins(pins: Pins, matrix: Floats) -> Pins:
     return {
-        number: {joint: (matrix @ [*place, 1.0])[:3].tolist() for joint, place in places.items()}
+        number: {joint: moved(matrix, np.array(place, float)).tolist() for joint, place in places.items()}
         for number, places in pins.items()
     }
 

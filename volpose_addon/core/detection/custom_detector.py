@@ -26,7 +26,7 @@ class CustomDetector:
     def __init__(self, model: PoseModel) -> None:
         self._model, self._turn = model, Lock()
 
-    def detect(self, picture: Bytes, region: Roi) -> Detection:
+    def __call__(self, picture: Bytes, region: Roi) -> Detection:
         crop = np.rint(region.crop(picture, SIDE)[0] * 255).astype(np.uint8)
         with self._turn:
             answer = self._model(crop)

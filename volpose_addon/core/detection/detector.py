@@ -1,7 +1,7 @@
 """What the pipeline asks of a 2D pose detector."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from ..model.arrays import Bytes, Floats
 from ..views.roi import Roi
@@ -14,7 +14,5 @@ class Detection:
     presence: float  # from 0 to 1: whether there is a person at all
 
 
-class Detector(Protocol):
-    def detect(self, picture: Bytes, region: Roi) -> Detection:
-        """The pose of the person who stands upright in `region`, hips in its middle. Thread-safe."""
-        ...
+# The pose of the person who stands upright in a region of a picture, hips in its middle. Thread-safe.
+Detector = Callable[[Bytes, Roi], Detection]

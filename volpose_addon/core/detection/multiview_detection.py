@@ -27,23 +27,22 @@ class Subject:
 
     cloud: Cloud
     spacing: float
+    detector: Detector
 
     @classmethod
-    def of(cls, cloud: Cloud) -> "Subject":
+    def of(cls, cloud: Cloud, detector: Detector) -> "Subject":
         even = thin(cloud, VIEW_VOXEL)
-        return cls(even, point_spacing(even.points))
+        return cls(even, point_spacing(even.points), detector)
 
     def in_clay(self) -> "Subject":
         return replace(self, cloud=replace(self.cloud, colours=None))
 
-    def see(
-        self, detector: Detector, view_rig: ViewRig, cameras: Sequence[Camera], rendered: Sequence[Bytes] = ()
-    ) -> list[ViewDetection]:
+    def see(self, view_rig: ViewRig, cameras: Sequence[Camera], rendered: Sequence[Bytes] = ()) -> list[ViewDetection]:
         """What each camera sees. The first cameras' pictures may come ready `rendered`."""
 
         def view(index: int) -> ViewDetection:
             camera = cameras[index]
             picture = rendered[index] if index < len(rendered) else project_cloud(self.cloud, camera, self.spacing)
-            return ViewDetection(camera, picture, detector.detect(picture, view_rig.region(camera)))
+            return ViewDetection(camera, picture, self.detector(picture, view_rig.region(camera)))
 
         return parallel_map(view, range(len(cameras)))

@@ -1,6 +1,7 @@
 """A bundled network, run on LiteRT."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -39,3 +40,6 @@ class Network:
         found = [interpreter.get_tensor(details[output]["index"])[0] for output in outputs]
         self._idle.put(interpreter)
         return found
+
+
+shared_network = cache(Network)

@@ -1,7 +1,6 @@
 """MediaPipe's pose landmark network."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.special import expit
@@ -9,7 +8,7 @@ from scipy.special import expit
 from ..model.arrays import Bytes, Floats
 from ..views.roi import Roi
 from .detector import Detection
-from .network import Network
+from .network import shared_network
 
 SIDE = 256  # pixels
 _HEAT_REACH = 3  # cells each way over which MediaPipe averages a heatmap round its landmark
@@ -23,35 +22,24 @@ _LAYOUT = np.array(
 @dataclass(frozen=True)
 class PoseLandmarks:
     points: Floats  # (39, 2), column and row, in MediaPipe's order; the first 33 are the body
-    visibility: Floats  # (39,)
     heat: Floats  # (39,), the heatmap's peak near each point
     presence: float
     relative: Floats  # (39, 3), metres from between the hips: the region's right, down and ahead
 
 
-class PoseNetwork:
-    def __init__(self) -> None:
-        self._network = Network("pose_landmark_full.tflite")
-
-    def landmarks(self, picture: Bytes, region: Roi, mirrored: bool = False) -> PoseLandmarks:
-        """With `mirrored` the network sees a mirror image, so it calls the person's left their right."""
-        crop = region.crop(picture, SIDE)
-        table, presence, heatmaps, relative = self._network(crop[:, :, ::-1] if mirrored else crop, (0, 1, 3, 4))
-        table, relative = table.reshape(-1, 5), relative.reshape(-1, 3)
-        points, heat = _sharpened(table[:, :2], heatmaps)
-        if mirrored:
-            points[:, 0], relative[:, 0] = SIDE - points[:, 0], -relative[:, 0]
-        points = region.to_picture(points, SIDE)
-        return PoseLandmarks(points, expit(table[:, 3]), heat, float(presence[0]), relative)
-
-    def detect(self, picture: Bytes, region: Roi) -> Detection:
-        found = self.landmarks(picture, region)
-        return Detection(found.points[_LAYOUT].mean(axis=1), found.heat[_LAYOUT].mean(axis=1), found.presence)
+def pose_landmarks(picture: Bytes, region: Roi, mirrored: bool = False) -> PoseLandmarks:
+    """With `mirrored` the network sees a mirror image, so it calls the person's left their right."""
+    crop, network = region.crop(picture, SIDE), shared_network("pose_landmark_full.tflite")
+    table, presence, heatmaps, relative = network(crop[:, :, ::-1] if mirrored else crop, (0, 1, 3, 4))
+    (points, heat), relative = _sharpened(table.reshape(-1, 5)[:, :2], heatmaps), relative.reshape(-1, 3)
+    if mirrored:
+        points[:, 0], relative[:, 0] = SIDE - points[:, 0], -relative[:, 0]
+    return PoseLandmarks(region.to_picture(points, SIDE), heat, float(presence[0]), relative)
 
 
-@cache
-def shared_pose_network() -> PoseNetwork:
-    return PoseNetwork()
+def detect_pose(picture: Bytes, region: Roi) -> Detection:
+    found = pose_landmarks(picture, region)
+    return Detection(found.points[_LAYOUT].mean(axis=1), found.heat[_LAYOUT].mean(axis=1), found.presence)
 
 
 def _sharpened(points: Floats, heatmaps: Floats) -> tuple[Floats, Floats]:

@@ -22,8 +22,8 @@ class Cloud:
     def where(self, chosen: Mask | Indices) -> "Cloud":
         return Cloud(self.points[chosen], None if self.colours is None else self.colours[chosen])
 
-    def moved(self, matrix: Floats) -> "Cloud":
-        return replace(self, points=(self.points @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32))
+    def mapped(self, linear: Floats) -> "Cloud":
+        return replace(self, points=(self.points @ linear.T).astype(np.float32))
 
 
 def sample(surface: Surface, most: int, origin: Floats | float = 0.0, scale: float = 1.0) -> Cloud:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..model.arrays import Floats
+from ..model.rotations import cross
 
 
 def rigid(rotation: Floats, translation: Floats) -> Floats:
@@ -21,13 +22,15 @@ def moved(matrix: Floats, points: Floats, precise: bool = False) -> Floats:
 
 
 def se3_increment(step: Floats) -> Floats:
-    """The transform of a (6,) step: a rotation vector, then a translation."""
-    return rigid(Rotation.from_rotvec(step[:3]).as_matrix(), step[3:])
+    """The transforms of (..., 6) steps: a rotation vector, then a translation."""
+    matrices = np.tile(np.eye(4), (*step.shape[:-1], 1, 1))
+    matrices[..., :3, :3], matrices[..., :3, 3] = Rotation.from_rotvec(step[..., :3]).as_matrix(), step[..., 3:]
+    return matrices
 
 
 def se3_jacobian(points: Floats, gradients: Floats) -> Floats:
     """(..., 6): how measures of the points change with an increment, given their (..., 3) gradients."""
-    return np.concatenate([np.cross(points, gradients), gradients], axis=-1)
+    return np.concatenate([cross(points, gradients), gradients], axis=-1)
 
 
 def align(source: Floats, target: Floats) -> Floats:

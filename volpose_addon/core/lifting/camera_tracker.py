@@ -8,7 +8,7 @@ from scipy.ndimage import find_objects, label, median_filter
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation, Slerp
 
-from ..detection.person_detector import shared_person_detector
+from ..detection.person_detector import detect_people
 from ..geometry.intrinsics import Lens
 from ..geometry.rotation_fit import fit_rotation
 from ..model.arrays import Bytes, Floats, Indices, Mask
@@ -185,7 +185,7 @@ class CameraTracker:
 
 def _people_boxes(picture: Bytes) -> list[Floats]:
     """(2, 2) corners, as shares of the picture. Dancers in step would pass for a background that turns."""
-    people = shared_person_detector().find(picture, Roi.whole(picture))
+    people = detect_people(picture, Roi.whole(picture))
     return [(each.centre + np.outer([-1, 1], BODY_BOX) * each.size) / picture.shape[1::-1] for each in people]
 
 

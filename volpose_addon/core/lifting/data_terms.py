@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..body_model.solver import robust_weight
 from ..model.arrays import Floats, Indices
 from ..model.rotations import unit
-from .keypoints import Observations
+from .keypoints import Observations, centred
 from .noise_model import NoiseModel
 from .normal_equations import GAIN, NormalEquations
 
@@ -32,8 +33,7 @@ def match_picture(equations: NormalEquations, observed: Observations, depths: Fl
 
 def relative_residuals(points: Floats, observed: Observations, gain: float) -> Floats:
     """(frames, keypoints, 3): from the pose model's 3D pose, laid over the points."""
-    residuals, weights = gain * observed.to_own_camera(points) - observed.relative, observed.relative_weights[..., None]
-    return residuals - np.sum(weights * residuals, axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
+    return centred(gain * observed.to_own_camera(points) - observed.relative, observed.relative_weights[..., None])
 
 
 def match_pose_model(equations: NormalEquations, observed: Observations, gain: float, errors: Floats) -> None:
@@ -46,7 +46,7 @@ def match_pose_model(equations: NormalEquations, observed: Observations, gain: f
     rows = observed.jacobian_in_own_camera(rows)
     rows -= np.einsum("fkc,fkcn->fcn", shares, rows)[:, None]
     rows *= np.float32(gain) * weights[..., None]
-    equations.add(rows, weights * (residuals - np.sum(shares * residuals, axis=1, keepdims=True)))
+    equations.add(rows, weights * centred(residuals, shares))
 
 
 def match_network(equations: NormalEquations, observed: Observations, gain: float, noise: NoiseModel) -> None:
@@ -73,4 +73,4 @@ def match_spans(equations: NormalEquations, ends: Indices, lengths: Floats, erro
 
 
 def _robust_weights(residuals: Floats, weights: Floats) -> Floats:
-    return weights / np.sqrt(1 + np.sum((weights * residuals) ** 2, axis=-1, keepdims=True) / REACH**2)
+    return weights * robust_weight(weights * residuals, REACH)

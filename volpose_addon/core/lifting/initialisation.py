@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..body_model.joint_limits import HIGHEST, LOWEST, USUAL
+from ..body_model.joint_limits import USUAL
 from ..body_model.pose import Pose, angles_of
 from ..body_model.template import JOINT
 from ..geometry.smoothing import smooth
@@ -10,9 +10,8 @@ from ..model.arrays import Floats
 from ..model.rotations import swing, turn
 from ..model.skeleton import FRONT, LEFT, SIDES, UP
 from ..triangulation.keypoints_to_joints import hinged
-from .keypoints import Ground, Observations
+from .keypoints import Ground, Observations, centred
 from .kinematic_model import BONES, KinematicModel
-from .observations import middle
 from .ray_method import ANKLE_HEIGHT, STEADY, hip_depths
 
 LEVEL = np.array([0.0, -1.0, 0.0])  # up, for a camera that is held level
@@ -22,12 +21,11 @@ _SPINE = [JOINT[name] for name in ("spine", "chest", "upper_chest")]
 
 def first_places(observed: Observations, size: float) -> Floats:
     """(frames, names, 3): each keypoint on its ray, at the depth that a pose enlarged by `size` suggests."""
-    offsets = size * (observed.relative - middle(observed, observed.relative, "hip")[:, None])
+    offsets = size * (observed.relative - observed.middle("hip"))
     hips = size * np.exp(smooth(np.log(hip_depths(observed)), observed.times, STEADY))
     on_rays = observed.rays * (hips[:, None, None] + smooth(offsets[..., 2:], observed.times, _CALM))
     weights = observed.ray_weights[..., None]
-    centres = np.sum(weights * (on_rays - offsets), axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
-    return np.where(weights > 0, on_rays, centres + offsets)
+    return np.where(weights > 0, on_rays, on_rays - centred(on_rays - offsets, weights))
 
 
 def first_pose(names: tuple[str, ...], places: Floats, body: KinematicModel) -> Pose:
@@ -54,7 +52,7 @@ def first_pose(names: tuple[str, ...], places: Floats, body: KinematicModel) -> 
             angles[:, JOINT[hinge]] = angles_of(JOINT[hinge], upper.swapaxes(1, 2) @ lower)
     between = (body.rest[JOINT["left_hip"]] + body.rest[JOINT["right_hip"]]) / 2
     place = (at["left_hip"] + at["right_hip"]) / 2 - pelvis @ between
-    return Pose(place, pelvis, np.clip(angles, LOWEST[:BONES], HIGHEST[:BONES]), 1.0, np.zeros(0))
+    return Pose(place, pelvis, angles).within_limits()
 
 
 def first_ground(points: Floats, size: float) -> Ground:

@@ -91,14 +91,23 @@ class Observations:
         """Rays that move only as the person does."""
         return self.rays if self.rotations is None else unit(self.to_first_camera(self.rays))
 
+    def middle(self, kind: str) -> Floats:
+        """(frames, 1, 3): between the left and the right of a kind of keypoint, in the relative pose."""
+        return self.relative[:, self.columns(f"left_{kind}", f"right_{kind}")].mean(axis=1, keepdims=True)
+
     def columns(self, *names: str) -> list[int]:
         return [self.names.index(name) for name in names if name in self.names]
 
 
-def filled(values: Floats, times: Floats) -> Floats:
-    """(frames, ...) values with each NaN taken from the frames round it, or zero if there is none."""
-    flat = values.reshape(len(times), -1).copy()
-    for column in np.flatnonzero(np.isnan(flat).any(axis=0)):
-        known = ~np.isnan(flat[:, column])
-        flat[:, column] = np.interp(times, times[known], flat[known, column]) if known.any() else 0
-    return flat.reshape(values.shape)
+def resampled(values: Floats, times: Floats, at: Floats) -> Floats:
+    """(frames, ...) values at other times. A NaN is bridged from the frames round it, or is zero if there is none."""
+    flat = np.zeros((len(at), values[0].size))
+    for column, given in zip(flat.T, values.reshape(len(times), -1).T, strict=True):
+        if (known := ~np.isnan(given)).any():
+            column[:] = np.interp(at, times[known], given[known])
+    return flat.reshape(len(at), *values.shape[1:])
+
+
+def centred(values: Floats, weights: Floats) -> Floats:
+    """(frames, keypoints, n) values about each frame's weighted mean."""
+    return values - np.sum(weights * values, axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..body_model.joint_limits import HIERARCHY, USUAL
 from ..body_model.pose import Pose
-from ..body_model.template import JOINT, STATURE, template
+from ..body_model.template import JOINT, TEMPLATE_HEIGHT, template
 from ..model.arrays import Floats, Indices
+from ..model.keypoints import OFFSETS, side_axes
 from ..model.kinematics import ancestor_matrix, forward_kinematics
 from ..model.rotations import unit
-from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, FRONT, LEFT, NEXT, PAPER_JOINTS, PARENT, UP, kind_of
+from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, NEXT, PAPER_JOINTS, PARENT, kind_of
 from .keypoints import Person
 
 BONES = len(BODY_JOINTS)
@@ -53,15 +54,6 @@ _LANDMARKS: dict[str, tuple[str, _Triple, _Triple]] = {
     "heel": ("ankle", (-0.007, -0.035, -0.033), _FIXED),
     "toe_tip": ("ankle", (-0.005, 0.17, -0.045), (0, 0.02, 0)),
 }
-# Where the network marks the joints that it knows.
-NETWORK_OFFSETS: dict[str, _Triple] = {
-    "shoulder": (0, 0.007, 0.015),
-    "elbow": (0, 0.009, -0.006),
-    "wrist": (0.012, 0.007, 0.004),
-    "hip": (0.008, -0.002, 0.005),
-    "knee": (0.002, -0.009, 0.008),
-    "ankle": (0, 0.007, 0.023),
-}
 
 
 @cache
@@ -71,11 +63,14 @@ def usual_skeleton() -> tuple[Floats, Floats]:
     return pose.joints, pose.skinned(template().tails)
 
 
+def size_of(rest: Floats) -> Floats:
+    """A T-pose's height as a multiple of the template's, judged from ankle to shoulder; or its change for each mode."""
+    shoulder, ankle, usual = JOINT["left_shoulder"], JOINT["left_ankle"], usual_skeleton()[0]
+    return (rest[shoulder, 2] - rest[ankle, 2]) / (usual[shoulder, 2] - usual[ankle, 2])
+
+
 def stature(rest: Floats) -> Floats:
-    """The height of the person whose T-pose this is, judged from ankle to shoulder; or its change for each mode."""
-    shoulder, ankle = JOINT["left_shoulder"], JOINT["left_ankle"]
-    usual = usual_skeleton()[0]
-    return (rest[shoulder, 2] - rest[ankle, 2]) * STATURE / (usual[shoulder, 2] - usual[ankle, 2])
+    return TEMPLATE_HEIGHT * size_of(rest)
 
 
 def spans(bones: Mapping[str, float]) -> dict[tuple[int, int], float]:
@@ -106,21 +101,18 @@ class KinematicModel:
     @classmethod
     def of(cls, names: tuple[str, ...], from_network: bool, size: float, person: Person) -> "KinematicModel":
         """`size` is a first guess, as a multiple of the template's."""
-        rest = size * usual_skeleton()[0][:BONES]
-        if person.actor is not None and person.actor.names[:BONES] == BODY_JOINTS:
-            rest, own = person.actor.rest[:BONES], False
-        else:
-            own = True
+        actor = person.actor if person.actor and person.actor.names[:BONES] == BODY_JOINTS else None
+        rest, own = (actor.rest if actor else size * usual_skeleton()[0])[:BONES], actor is None
         parents, steps = [*HIERARCHY[:BONES]], [*(rest - rest[np.maximum(HIERARCHY[:BONES], 0)])]
         spreads = [
             _joint_spread(name, name in names or name in person.bones) if own else _FIXED for name in BODY_JOINTS
         ]
         for name in names:
             kind = kind_of(name)
-            joint = (kind, NETWORK_OFFSETS.get(kind, _FIXED) if from_network else _FIXED, _FIXED)
+            joint = (kind, -np.array(OFFSETS.get(kind, _FIXED)) * from_network, _FIXED)
             bone, offset, spread = _LANDMARKS.get(kind, joint)
             parents.append(JOINT.get(name.removesuffix(kind) + bone) or JOINT[bone])
-            steps.append(size * (offset @ _axes(name)))
+            steps.append(size * (offset @ side_axes(name)))
             spreads.append(spread)
         table, carried = np.array(steps), ancestor_matrix(tuple(parents))
         for (start, end), length in spans(person.bones).items():
@@ -131,7 +123,7 @@ class KinematicModel:
         for point, (name, spread) in enumerate(zip((*BODY_JOINTS, *names), spreads, strict=True)):
             for axis in np.flatnonzero(spread):
                 mode = modes.setdefault((kind_of(name), axis), np.zeros_like(table))
-                mode[point] = size * spread[axis] * _axes(name)[axis]
+                mode[point] = size * spread[axis] * side_axes(name)[axis]
         stacked = np.array(list(modes.values())).reshape(-1, *table.shape)
         return cls(tuple(parents), carried @ table, np.moveaxis(carried @ stacked, 0, 2), np.zeros(len(modes)))
 
@@ -156,7 +148,7 @@ class KinematicModel:
     def skeleton(self) -> tuple[Floats, Floats]:
         """The joints and tails of ALL_JOINTS, with the template's hands at this person's size."""
         usual, usual_tails = usual_skeleton()
-        size = float(stature(self.rest)) / STATURE
+        size = float(size_of(self.rest))
         rest = np.vstack([self.rest[:BONES], usual[BONES:]])
         for joint in range(BONES, len(ALL_JOINTS)):
             rest[joint] = rest[HIERARCHY[joint]] + size * (usual[joint] - usual[HIERARCHY[joint]])
@@ -169,7 +161,3 @@ class KinematicModel:
 def _joint_spread(name: str, seen: bool) -> _Triple:
     usual = _JOINT_SPREADS.get(kind_of(name), _FIXED)
     return _SEEN_SPREADS.get(kind_of(name), usual) if seen else usual
-
-
-def _axes(name: str) -> Floats:
-    return np.array([-LEFT if name.startswith("right") else LEFT, FRONT, UP])

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..body_model.template import STATURE, Skin, template, template_mesh
+from ..body_model.template import Skin, template, template_mesh
 from ..model.arrays import Floats
 from ..model.kinematics import blend_bones, transform
 from ..model.motion import Motion
 from ..model.surface import Surface
 from ..skinning.proxy_body import ProxyBody
-from .kinematic_model import stature
+from .kinematic_model import size_of
 
 GREY = (170, 170, 175)
 
@@ -20,7 +20,7 @@ def mannequin(motion: Motion) -> tuple[Surface, Motion, ProxyBody]:
     whole, (mesh, faces) = template(), template_mesh()
     rotations, confidence = whole.to_t_pose.swapaxes(1, 2)[None], motion.confidence.mean(axis=0, keepdims=True)
     still = replace(motion, frames=motion.frames[:1], root=np.zeros((1, 3)), rotations=rotations, confidence=confidence)
-    linear = np.tile(np.eye(3) * stature(motion.rest) / STATURE, (len(motion.names), 1, 1))
+    linear = np.tile(np.eye(3) * size_of(motion.rest), (len(motion.names), 1, 1))
 
     def stretched(skin: Skin) -> Floats:
         return transform(blend_bones(skin.weights, linear, whole.joints.points, still.positions[0]), skin.points)

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..body_model.template import JOINT, STATURE
+from ..body_model.template import JOINT
 from ..geometry.smoothing import smooth
 from ..model.arrays import Floats, Indices
 from .keypoints import Observations
-from .kinematic_model import BONES, stature
+from .kinematic_model import BONES, size_of
 from .normal_equations import DROP, TILT, NormalEquations, State, tilts
 from .ray_method import ANKLE_HEIGHT
 
@@ -26,7 +26,7 @@ def stand(equations: NormalEquations, state: State, observed: Observations, feet
     A foot that is well off the ground is left alone; `slack` widens that reach while the pose is rough.
     """
     points, times, rest = equations.points[:, feet], observed.times, state.body.rest
-    soles = rest[BONES + feet, 2] - rest[JOINT["left_ankle"], 2] + ANKLE_HEIGHT * stature(rest) / STATURE
+    soles = rest[BONES + feet, 2] - rest[JOINT["left_ankle"], 2] + ANKLE_HEIGHT * size_of(rest)
     heights = state.ground.heights(points) - soles
     travel = np.diff(gaussian_filter1d(observed.steady_rays[:, feet], 1.0, axis=0, mode="nearest"), axis=0)
     speeds = np.linalg.norm(travel, axis=2) * observed.to_own_camera(points)[1:, :, 2] / np.diff(times)[:, None]

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..body_model.joint_limits import ANCESTORS, AXES
 from ..body_model.pose import Pose
-from ..body_model.solver import LARGEST_TURN, angle_prior, moved, world_axes
+from ..body_model.solver import LARGEST_TURN, angle_prior, moved, screw_axes
 from ..body_model.template import JOINT
+from ..geometry.transforms import se3_jacobian
 from ..model.arrays import Floats, Indices
 from ..model.kinematics import forward_kinematics
 from ..model.rotations import frame, unit
@@ -80,11 +81,10 @@ class NormalEquations:
         pose, body, free = self._state.pose, self._state.body, self._free
         count, bones = len(posed), free.angles // 3
         offsets = (posed - pose.place[:, None]).astype(np.float32)
-        axes = world_axes(pose).reshape(count, -1, 3)[:, free.angles].astype(np.float32)
-        screws = np.concatenate([axes, np.cross(offsets[:, bones], axes)], axis=2).swapaxes(1, 2)
+        screws = screw_axes(pose, offsets[:, :BONES]).reshape(count, -1, 6)[:, free.angles].astype(np.float32)
         directions = np.broadcast_to(np.eye(3, dtype=np.float32), (*self.points.shape, 3))
-        levers = np.concatenate([np.cross(offsets[:, BONES:, None], directions), directions], axis=3)
-        turning = levers.reshape(count, -1, 6) @ screws * np.repeat(ANCESTORS[body.carriers][:, bones], 3, axis=0)
+        levers = se3_jacobian(offsets[:, BONES:, None], directions).reshape(count, -1, 6)
+        turning = levers @ screws.swapaxes(1, 2) * np.repeat(ANCESTORS[body.carriers][:, bones], 3, axis=0)
         turning = (turning.reshape(-1, len(bones)) @ free.basis).reshape(*self.points.shape, -1)
         shaping = forward_kinematics(body.parents, pose.rotations.astype(np.float32), body.modes.astype(np.float32))
         others = np.zeros((*self.points.shape, _OTHERS), np.float32)

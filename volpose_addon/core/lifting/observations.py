@@ -3,10 +3,9 @@
 import numpy as np
 
 from ..geometry.intrinsics import Lens
-from ..model.arrays import Floats
 from ..model.errors import VolPoseError
 from ..model.skeleton import SIDES
-from .keypoints import Keypoints, Observations, filled
+from .keypoints import Keypoints, Observations, centred, resampled
 from .noise_model import weight_from_heat
 
 TRUNK = tuple(f"{side}_{name}" for name in ("shoulder", "hip") for side in SIDES)
@@ -30,7 +29,8 @@ def observations_of(keypoints: Keypoints, lens: Lens) -> Observations:
     rays, relative, scores, seen, placed = (
         values[kept][:, found] for values in (rays, keypoints.points3d, keypoints.scores, seen, placed)
     )
-    rays, relative = (filled(np.where(k[..., None], v, np.nan), times) for k, v in ((seen, rays), (placed, relative)))
+    rays = resampled(np.where(seen[..., None], rays, np.nan), times, times)
+    relative = resampled(np.where(placed[..., None], relative, np.nan), times, times)
     weight = np.nan_to_num(scores).clip(0, 1)
     weight = weight_from_heat(weight) if keypoints.from_network else weight
     weights = weight * seen, np.maximum(weight, 0.3) * placed
@@ -41,23 +41,12 @@ def observations_of(keypoints: Keypoints, lens: Lens) -> Observations:
     return observed
 
 
-def middle(observed: Observations, values: Floats, kind: str) -> Floats:
-    """(frames, 3): between the left and the right of a kind of keypoint."""
-    return values[:, observed.columns(*(f"{side}_{kind}" for side in SIDES))].mean(axis=1)
-
-
 def _check(observed: Observations) -> None:
-    relative = observed.relative
-    trunk = np.median(
-        np.linalg.norm(middle(observed, relative, "shoulder") - middle(observed, relative, "hip"), axis=1)
-    )
+    trunk = np.median(np.linalg.norm(observed.middle("shoulder") - observed.middle("hip"), axis=2))
     if not TRUNK_LENGTHS[0] <= trunk <= TRUNK_LENGTHS[1]:
         raise VolPoseError(f"The 3D keypoints have a trunk {trunk:.3g} long; save points3d in metres.")
     weights = (observed.ray_weights * observed.relative_weights)[..., None]
-    flat, solid = (
-        np.sqrt(weights) * (v - np.sum(weights * v, axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True))
-        for v in (observed.rays, relative)
-    )
+    flat, solid = (np.sqrt(weights) * centred(values, weights) for values in (observed.rays, observed.relative))
     across, upright = np.sum(flat * solid, axis=1)[:, :2].T
     sizes = np.linalg.norm(flat, axis=(1, 2))
     if np.median(sizes / np.sqrt(weights.sum(axis=(1, 2)))) < 0.004:

@@ -1,6 +1,5 @@
 """From keypoints to a motion, by either method."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +7,12 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from ..body_model.joint_limits import USUAL
 from ..body_model.pose import Pose
-from ..body_model.template import JOINT, STATURE
+from ..body_model.template import JOINT
 from ..geometry.transforms import moved, rigid
 from ..model.arrays import Floats, Indices, Mask
 from ..model.motion import Motion
 from ..model.parallel import one_blas_thread
+from ..model.progress import Progress, no_progress
 from ..model.rotations import frame, turn
 from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL, HUMAN, PAPER_JOINTS
 from . import ray_method
@@ -20,8 +20,8 @@ from .batch_solve import Problem
 from .confidence import joint_confidence
 from .cuts import with_jump_cuts
 from .initialisation import first_ground, first_places, first_pose
-from .keypoints import Ground, Keypoints, Observations, Person, Viewpoint
-from .kinematic_model import BONES, KinematicModel, spans, stature
+from .keypoints import Ground, Keypoints, Observations, Person, Viewpoint, resampled
+from .kinematic_model import BONES, KinematicModel, size_of, spans
 from .normal_equations import State
 from .observations import observations_of
 from .scale import sizes
@@ -46,17 +46,13 @@ class Lifted:
     def faults(self) -> dict[int, str]:
         return dict.fromkeys(self.unseen.tolist(), "No person was found in this frame.")
 
-    @property
-    def doubtful(self) -> Indices:
-        return self.motion.frames[self.motion.confidence[:, _PAPER].min(axis=1) < DOUBTFUL]
-
 
 def lift(
     keypoints: Keypoints,
     viewpoint: Viewpoint,
     person: Person | None = None,
     method: str = "fit",
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = no_progress,
 ) -> Lifted:
     person, to_camera = _with_actor_bones(person or Person()), viewpoint.to_camera
     given = None if to_camera is None else Ground(to_camera[:3, 2], float(-to_camera[:3, 2] @ to_camera[:3, 3]))
@@ -71,15 +67,11 @@ def lift(
             found = _paper_joints(problem, state, camera_known)
             joints, (problem, state) = found.to_first_camera(found.relative), _reaching_for(found, problem, state)
         state = solve_in_windows(problem, state, camera_known, progress)
-        if to_camera is None:
-            to_camera = _camera_over(state.ground)
+        to_camera = _camera_over(state.ground) if to_camera is None else to_camera
         seen = _motion(state, problem.observed, person, keypoints.fps, np.linalg.inv(to_camera))
         motion, unseen = _on_the_timeline(seen, observed.times * keypoints.fps)
     if joints is not None:
-        flat = moved(np.linalg.inv(to_camera), joints).reshape(len(joints), -1)
-        joints = np.transpose([np.interp(motion.frames / motion.fps, observed.times, v) for v in flat.T]).reshape(
-            -1, *joints.shape[1:]
-        )
+        joints = resampled(moved(np.linalg.inv(to_camera), joints), observed.times, motion.frames / motion.fps)
     unknown = _camera_unknown(keypoints, motion.frames)
     motion = replace(motion, confidence=np.minimum(motion.confidence, np.where(unknown, UNKNOWN_CAMERA, 1)[:, None]))
     rotations, numbers = _camera_rotations(keypoints, motion.frames), tuple(motion.frames[unknown].tolist())
@@ -144,7 +136,7 @@ def _paper_joints(problem: Problem, state: State, camera_known: Mask) -> Observa
 
 def _reaching_for(observed: Observations, problem: Problem, state: State) -> tuple[Problem, State]:
     """An armature needs turns, which the paper does not give: the skeleton is posed to match its joints."""
-    body = KinematicModel.of(PAPER_JOINTS, False, float(stature(state.body.rest)) / STATURE, problem.person)
+    body = KinematicModel.of(PAPER_JOINTS, False, float(size_of(state.body.rest)), problem.person)
     return replace(problem, observed=observed), replace(state, body=body, gain=1.0)
 
 
@@ -157,26 +149,22 @@ def _camera_over(ground: Ground) -> Floats:
 def _motion(state: State, observed: Observations, person: Person, fps: float, to_world: Floats) -> Motion:
     pose, times = state.pose, observed.times
     angles = np.concatenate([pose.angles, np.tile(USUAL[BONES:], (len(times), 1, 1))], axis=1)
-    rotations = Pose(pose.place, to_world[:3, :3] @ pose.heading, angles, 1.0, pose.shape).rotations
+    rotations = Pose(pose.place, to_world[:3, :3] @ pose.heading, angles).rotations
     confidence, root = joint_confidence(state, observed), moved(to_world, pose.place)
     motion = Motion(HUMAN, *state.body.skeleton(), np.arange(len(times)), fps, root, rotations, confidence)
     return motion if person.actor is None else _on_actor(motion, person.actor)
 
 
 def _on_actor(motion: Motion, actor: Motion) -> Motion:
-    chosen = [JOINT[name] for name in actor.names]
-    rotations = motion.rotations[:, chosen]
+    some = replace(motion.only(actor.names), skeleton=actor.skeleton, rest=actor.rest, rest_tails=actor.rest_tails)
     if "spine" not in actor.names:
         # One bone stands for the whole trunk, and the neck's carries the shoulders.
         at = dict(zip(ALL_JOINTS, motion.positions.swapaxes(0, 1), strict=True))
         rest = dict(zip(actor.names, actor.rest, strict=True))
         for bone, end, pair in (("pelvis", "neck", "hip"), ("neck", "head", "shoulder")):
             source, target = ((p[end] - p[bone], p[f"left_{pair}"] - p[f"right_{pair}"]) for p in (rest, at))
-            rotations[:, actor.names.index(bone)] = turn(source, target)
-    confidence = motion.confidence[:, chosen]
-    return replace(
-        actor, frames=motion.frames, fps=motion.fps, root=motion.root, rotations=rotations, confidence=confidence
-    )
+            some.rotations[:, actor.names.index(bone)] = turn(source, target)
+    return some
 
 
 def _on_the_timeline(seen: Motion, times: Floats) -> tuple[Motion, Indices]:

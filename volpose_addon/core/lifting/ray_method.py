@@ -9,10 +9,10 @@ from scipy.ndimage import gaussian_filter1d
 from ..geometry.rays import nearest_to_line, on_plane, on_sphere
 from ..geometry.smoothing import smooth
 from ..model.arrays import Floats, Mask
+from ..model.keypoints import MIDPOINT_OF
 from ..model.rotations import unit
 from ..model.skeleton import PAPER_JOINTS, PAPER_SKELETON, SIDES, opposite
-from .keypoints import Ground, Observations
-from .observations import middle
+from .keypoints import Ground, Observations, centred
 
 ANKLE_HEIGHT = 0.095  # metres, of an adult in shoes
 FOOT_RISE = 0.04  # metres by which an ankle may be above its usual height and still bear weight
@@ -23,14 +23,13 @@ _OPPOSITE = [PAPER_JOINTS.index(opposite(name)) for name in PAPER_JOINTS]
 _ANKLES = [PAPER_JOINTS.index(f"{side}_ankle") for side in SIDES]
 _SLIDES = np.linspace(-0.025, 0.025, 21)  # shares of the distance from the camera
 _RAY_ERROR, _STRAY = 0.004, 0.035  # metres that count alike: off a ray, and in depth from the pose model's joint
-_BETWEEN = {"pelvis": "hip", "neck": "shoulder", "head": "ear"}
 
 
 def paper_joints(observed: Observations, fallback: Floats) -> Observations:
     """As PAPER_JOINTS. One that is lacking is the middle of a pair, or is taken unseen from (frames, 15, 3) places."""
     mixing = np.zeros((len(PAPER_JOINTS), len(observed.names)))
     for row, name in zip(mixing, PAPER_JOINTS, strict=True):
-        pair = observed.columns(*(f"{side}_{_BETWEEN.get(name)}" for side in SIDES))
+        pair = observed.columns(*(f"{side}_{MIDPOINT_OF.get(name)}" for side in SIDES))
         if sources := observed.columns(name) or pair * (len(pair) == 2):
             row[sources] = 1 / len(sources)
     lacking = ~mixing.any(axis=1)
@@ -69,7 +68,7 @@ def supporting_foot(observed: Observations, ground: Ground, ankle_height: float)
     if not usable.any():
         return lower, feet, usable
     # A foot in the air has a ray that lands too far off, which would make the body seem larger than usual.
-    reach = (hip_depths(observed)[:, None] + (observed.relative - _hips(observed))[..., 2])[rows, lower]
+    reach = (hip_depths(observed)[:, None] + (observed.relative - observed.middle("hip"))[..., 2])[rows, lower]
     sizes = np.where(usable, feet[:, 2] / reach, np.inf)
     rise = (1 - np.quantile(sizes[usable], 0.25) / sizes) * (ground.drop - ankle_height)
     return lower, feet, usable & (np.abs(rise) <= FOOT_RISE + np.abs(rise[usable]).min())
@@ -95,16 +94,11 @@ def body_dimensions(joints: Observations, ground: Ground) -> Floats | None:
     return even(np.vstack(found)) if standing.any() else None
 
 
-def _hips(observed: Observations) -> Floats:
-    return middle(observed, observed.relative, "hip")[:, None]
-
-
 def hip_depths(observed: Observations) -> Floats:
     """(frames,): how far ahead the hips must be for the relative pose to fall on its rays."""
     weights = (observed.ray_weights * observed.relative_weights)[..., None]
-    offsets, rays = observed.relative - _hips(observed), observed.rays
-    aside = offsets - rays * offsets[..., 2:]
-    spread, aside = (v - np.sum(weights * v, 1, keepdims=True) / weights.sum(1, keepdims=True) for v in (rays, aside))
+    offsets, rays = observed.relative - observed.middle("hip"), observed.rays
+    spread, aside = centred(rays, weights), centred(offsets - rays * offsets[..., 2:], weights)
     depths = np.sum(weights * spread * aside, axis=(1, 2)) / (np.sum(weights * spread**2, axis=(1, 2)) + 1e-12)
     return np.maximum(depths, 0.3)
 
@@ -114,7 +108,7 @@ def absolute_pose(joints: Observations) -> Floats:
 
     The frame before steadies the distance, and so does the frame after, which keeps it from lagging.
     """
-    depths = hip_depths(joints) - _hips(joints)[:, 0, 2]
+    depths = hip_depths(joints) - joints.middle("hip")[:, 0, 2]
     places = joints.rays[:, 0] * smooth(depths, joints.times, STEADY)[:, None]
     weights = joints.ray_weights[..., None]
     on_rays = joints.rays * (places[:, None, 2:] + joints.relative[..., 2:]) - joints.relative

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..body_model.template import JOINT, STATURE
+from ..body_model.template import JOINT, TEMPLATE_HEIGHT
 from ..model.errors import VolPoseError
 from ..model.placement import STATURES
 from ..model.skeleton import BODY_JOINTS, SIDES
 from . import ray_method
 from .initialisation import first_places
 from .keypoints import Ground, Observations, Person
-from .kinematic_model import spans, stature, usual_skeleton
+from .kinematic_model import size_of, spans, usual_skeleton
 
 _PAIRS = (("hip", "shoulder"), ("hip", "knee"), ("knee", "ankle"))
 _STANDING = [(JOINT[f"{side}_{start}"], JOINT[f"{side}_{end}"]) for side in SIDES for start, end in _PAIRS]
@@ -29,9 +29,9 @@ def sizes(observed: Observations, person: Person, ground: Ground | None) -> tupl
     if lengths:
         return sum(lengths.values()) / total(list(lengths)), model, source
     if person.actor:
-        return float(stature(person.actor.rest)) / STATURE, model, source
+        return float(size_of(person.actor.rest)), model, source
     if person.height:
-        return person.height / STATURE, model, "height"
+        return person.height / TEMPLATE_HEIGHT, model, "height"
     if ground and (factor := _size_on_ground(observed, ground, model)):
         return factor * model, model, "ground"
     return model, model, "guess"
@@ -52,8 +52,8 @@ def _size_on_ground(observed: Observations, ground: Ground, model_size: float) -
     lower, feet, standing = ray_method.supporting_foot(observed, ground, ray_method.ANKLE_HEIGHT)
     depths = first_places(observed, 1.0)[np.arange(len(lower)), lower, 2]
     factor = float(np.median((feet[:, 2] / depths)[standing])) if standing.any() else np.inf
-    if not STATURES[0] <= factor * model_size * STATURE <= STATURES[1]:
-        found = f"would be {factor * model_size * STATURE:.3g} m tall" if standing.any() else "cannot stand"
+    if not STATURES[0] <= (height := factor * model_size * TEMPLATE_HEIGHT) <= STATURES[1]:
+        found = f"would be {height:.3g} m tall" if standing.any() else "cannot stand"
         raise VolPoseError(
             f"On the ground that the camera's place implies, the person {found}; check that the camera is placed in "
             "metres over a ground at z = 0, or leave its place out."

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..detection.person_detector import body_region, shared_person_detector
-from ..detection.pose_network import PoseLandmarks, shared_pose_network
+from ..detection.person_detector import body_region, detect_people
+from ..detection.pose_network import PoseLandmarks, pose_landmarks
 from ..model.arrays import Bytes
 from ..model.keypoint_layouts import KNOWN, ORDERS
 from ..model.skeleton import opposite
@@ -127,7 +127,7 @@ class SubjectTracker:
         slide = (self._count % 3 - 1) / 2 * (np.array([width, height]) - min(width, height))
         part = Roi(whole.centre + slide, min(width, height), 0)
         for within in (whole, replace(last, size=1.5 * last.size) if last and self._count % 2 else part):
-            people = shared_person_detector().find(picture, within)
+            people = detect_people(picture, within)
             people.sort(key=lambda each: separation(last, each) if last else -each.size)
             for person in people[: MOST_CANDIDATES if last else 2]:
                 if (rough := _detect(picture, person)) and (found := _detect(picture, rough.body)):
@@ -135,10 +135,9 @@ class SubjectTracker:
 
 
 def _detect(picture: Bytes, region: Roi, mirrored: bool = False) -> Candidate | None:
-    found = shared_pose_network().landmarks(picture, region, mirrored)
+    found = pose_landmarks(picture, region, mirrored)
     if mirrored:
-        parts = {name: getattr(found, name)[_MIRRORED] for name in ("points", "visibility", "heat", "relative")}
-        found = replace(found, **parts)
+        found = replace(found, **{name: getattr(found, name)[_MIRRORED] for name in ("points", "heat", "relative")})
     if found.presence >= PRESENT and found.heat[USED].mean() >= FAINT:
         return Candidate(region, found, Appearance.of(picture, found.points))
     return None

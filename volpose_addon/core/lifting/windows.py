@@ -1,12 +1,12 @@
 """Long takes, solved a stretch at a time so that memory does not grow with them."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ..body_model.pose import Pose
 from ..model.arrays import Indices, Mask
+from ..model.progress import Progress
 from .batch_solve import Problem, solve_take
 from .normal_equations import State
 
@@ -14,7 +14,7 @@ WINDOW, OVERLAP = 400, 20  # frames
 EXCERPTS = 8
 
 
-def solve_in_windows(problem: Problem, state: State, camera_known: Mask, progress: Callable[[float], None]) -> State:
+def solve_in_windows(problem: Problem, state: State, camera_known: Mask, progress: Progress) -> State:
     """The body and the ground are measured once, on excerpts from all over the `camera_known` frames."""
     count, first = len(camera_known), state.pose
     if count <= 2 * WINDOW and camera_known.all():
@@ -31,7 +31,7 @@ def solve_in_windows(problem: Problem, state: State, camera_known: Mask, progres
     state, parts = solved(state, excerpts, measure=True), []
     for stretch in np.split(np.arange(count), np.flatnonzero(np.diff(camera_known)) + 1):
         for start in range(0, len(stretch), WINDOW):
-            progress(stretch[start] / count)
+            progress(stretch[start] / count, "Solving")
             chosen = stretch[max(start - OVERLAP, 0) : start + WINDOW + OVERLAP]
             kept = np.flatnonzero(np.isin(chosen, stretch[start : start + WINDOW]))
             pose = _frames_of(solved(state, chosen, measure=False).pose, kept)

@@ -8,8 +8,6 @@ Pins = Mapping[int, Mapping[str, Sequence[float]]]  # by frame number and joint:
 
 @dataclass(frozen=True)
 class Corrections:
-    """What the artist has put right by hand."""
-
     pins: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)  # the scan's coordinates
     swap_arms: bool = False
     swap_legs: bool = False

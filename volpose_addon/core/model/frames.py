@@ -10,8 +10,6 @@ class Frames(Protocol):
     @property
     def numbers(self) -> Sequence[int]:
         """Rising. A gap keeps its place in time."""
-        ...
 
     def read(self, number: int) -> Surface:
         """One frame, in the take's own coordinates. A bad frame raises VolPoseError, naming it."""
-        ...

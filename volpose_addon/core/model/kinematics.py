@@ -34,5 +34,9 @@ def blend_bones(weights: Floats, linear: Floats, before: Floats, after: Floats) 
     return (weights @ bones.astype(weights.dtype)).reshape(-1, 3, 4)
 
 
+def rotate(blend: Floats, vectors: Floats) -> Floats:
+    return np.einsum("nij,nj->ni", blend[..., :3], vectors)
+
+
 def transform(blend: Floats, points: Floats) -> Floats:
-    return np.einsum("nij,nj->ni", blend[..., :3], points) + blend[..., 3]
+    return rotate(blend, points) + blend[..., 3]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull, QhullError
 
+from ..geometry.planes import principal_axes
 from ..model.arrays import Floats, Mask
 from ..model.rotations import plane_across, unit
 from .outer_surface import unsigned_normals
@@ -95,13 +96,11 @@ def _top(points: Floats, heights: Floats, up: Floats) -> Floats | None:
     inner = face[reach(face) < RIM]
     if len(inner) < SMALLEST_TOP / 2 * len(points):
         return None
-    level = inner[
-        np.abs(unsigned_normals(inner, points[(heights > -LAYER) & (heights < FEET)], neighbours=9) @ up) > 0.97
-    ]
-    under = heights < -LAYER
-    if len(level) < FLAT * len(inner) or _regular_share(points[under], up, reach) < REGULAR:
+    normals = unsigned_normals(inner, points[(heights > -LAYER) & (heights < FEET)], neighbours=9)
+    level = inner[np.abs(normals @ up) > 0.97]
+    if len(level) < FLAT * len(inner) or _regular_share(points[heights < -LAYER], up, reach) < REGULAR:
         return None
-    normal = np.linalg.eigh(np.cov(level.T))[1][:, 0]
+    normal = principal_axes(level)[-1]
     normal *= np.sign(normal @ up)
     return np.append(normal, -np.median(level @ normal)).astype(np.float32)
 

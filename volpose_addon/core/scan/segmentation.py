@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
+from ..geometry.planes import heights_over, ransac_plane
 from ..geometry.point_cloud import NO_AREA, Cloud, face_areas, sample, thin, voxels
 from ..model.arrays import Floats, Mask
 from ..model.errors import VolPoseError
@@ -95,8 +96,8 @@ def find_person(surface: Surface) -> Person:
         if floor is None or top is not None or floor[0] @ plane[:3] > LEVEL:
             floor = np.array([plane[:3], origin - plane[3] * plane[:3] / scale])
         # The larger a plinth, the smaller the person at this scale.
-        size = 1.0 if top is None else np.sqrt(np.mean(even @ top[:3] + top[3] > FLOOR_THICKNESS))
-        cloud = cloud.where(cloud.points @ plane[:3] + plane[3] > FLOOR_THICKNESS * size)
+        size = 1.0 if top is None else np.sqrt(np.mean(heights_over(top, even) > FLOOR_THICKNESS))
+        cloud = cloud.where(heights_over(plane, cloud.points) > FLOOR_THICKNESS * size)
         if len(cloud.points) < FEWEST_POINTS:
             raise VolPoseError("The scan is flat, so it cannot be a person; choose another scan.")
     return Person(cloud, origin, scale, floor)
@@ -139,22 +140,14 @@ def solid(points: Floats) -> Mask:
 def _floor(coarse: Floats, normals: Floats) -> Floats | None:
     """(4,): the normal and offset of a large flat surface with the rest of the scan above it."""
     seeds = np.random.default_rng(0).integers(len(coarse), size=120)
-    heights = coarse @ normals[seeds].T - np.sum(coarse[seeds] * normals[seeds], axis=1)
-    on = (np.abs(heights) < FLOOR_THICKNESS) & (np.abs(normals @ normals[seeds].T) > 0.97)
-    flat = on[:, on.sum(axis=0).argmax()]
-    if flat.mean() < FLOOR_SHARE / 2:
+    reaches = FLOOR_THICKNESS, FLOOR_THICKNESS / 2, FLOOR_THICKNESS / 2
+    if not (found := ransac_plane(coarse, normals, seeds, reaches, 0.97, FLOOR_SHARE * len(coarse))):
         return None
-    for _ in range(2):
-        centre = coarse[flat].mean(axis=0)
-        normal = np.linalg.eigh(np.cov(coarse[flat].T))[1][:, 0]
-        height = (coarse - centre) @ normal
-        flat = (np.abs(height) < FLOOR_THICKNESS / 2) & (np.abs(normals @ normal) > 0.97)
-        if flat.mean() < FLOOR_SHARE:
-            return None
+    plane, flat = found
+    height = heights_over(plane, coarse)
     if height.max() < -height.min():
-        normal, height = -normal, -height
+        plane, height = -plane, -height
     # A skirt or a coat has flat panels too, but they curve away where a floor ends.
-    curving = (height > 0) & (height < 4 * FLOOR_THICKNESS) & (np.abs(normals @ normal) > 0.85) & ~flat
-    if curving.sum() > CURVING_SHARE * flat.sum():
-        return None
-    return np.append(normal, -centre @ normal).astype(np.float32) if height.min() > -PLATFORM_DEPTH else None
+    curving = (height > 0) & (height < 4 * FLOOR_THICKNESS) & (np.abs(normals @ plane[:3]) > 0.85) & ~flat
+    is_floor = curving.sum() <= CURVING_SHARE * flat.sum() and height.min() > -PLATFORM_DEPTH
+    return plane.astype(np.float32) if is_floor else None

@@ -14,14 +14,14 @@ from ..body_model.pose import Pose
 from ..body_model.solver import FreeParameters, PointConstraint, advanced, balanced_solve, equations, scale_change
 from ..body_model.template import JOINT
 from ..model.arrays import Floats
-from .icp_term import Correspondences, IcpTerm
+from .icp_term import IcpTerm
 from .subject_model import SubjectModel
 
 FREE = FreeParameters(BODY)
-# A round's points, and its tolerance and surface error in metres.
-FOLLOWING = ((700, 0.07, 0.0004), (1500, 0.025, 0.0003))
-SETTLING = ((6000, 0.02, 0.00012),)
-MOST_STEPS = 5  # in one round
+# A round's points, its tolerance and surface error in metres, and its most steps.
+Rounds = Sequence[tuple[int, float, float, int]]
+FOLLOWING = ((700, 0.07, 0.0004, 5), (1500, 0.025, 0.0003, 5))  # from a rough guess to a near one
+SETTLING = ((6000, 0.02, 0.00012, 3),)  # from a near guess to the best one
 STEADINESS = np.radians(9)  # how far an angle that the surface leaves open may stray from the guess
 LEAST_SPREAD = np.radians(11)  # a take shows more of a joint's play than one scan can
 KINK = np.radians(4)  # how far one bone of the spine turns otherwise than the rest
@@ -44,65 +44,39 @@ class FrameFit:
     shares: Floats  # (bones,): the share that lie on each bone's part
     growth: float  # the logarithm of the scale by which the skin would fit the frame better
 
-    @classmethod
-    def of(cls, pose: Pose, term: IcpTerm, matches: Correspondences, growth: float) -> "FrameFit":
-        parts, distances = PART[term.skin.bones][matches.partners], matches.distances / term.size
-        shares = np.bincount(parts, distances < NEAR, len(PART))[PART] / len(parts)
-        off, upper = distances**2 / (distances**2 + NEAR**2), _UPPER[parts]
-        offs = float(off.mean()), float(off[upper].sum() / max(upper.sum(), 1))
-        return cls(pose, float(matches.distances.mean()), *offs, float(np.mean(distances > APART)), shares, growth)
-
     @property
     def misfit(self) -> float:
         return self.off_share + 2 * self.stray_share
 
 
-def follow(
-    model: SubjectModel, guess: Pose, points: Floats, size: float, pins: Sequence[PointConstraint] = ()
+def align_model(
+    model: SubjectModel, pose: Pose, points: Floats, size: float, rounds: Rounds, pins: Sequence[PointConstraint] = ()
 ) -> FrameFit:
-    """From a rough guess to a near one. Each round lasts until the body has stopped moving."""
-    return _iterate(model, guess, points, size, pins, FOLLOWING, MOST_STEPS)
-
-
-def settle(
-    model: SubjectModel, guess: Pose, points: Floats, size: float, pins: Sequence[PointConstraint] = ()
-) -> FrameFit:
-    """From a near guess to the best one."""
-    return _iterate(model, guess, points, size, pins, SETTLING, 3)
-
-
-def _iterate(
-    model: SubjectModel,
-    pose: Pose,
-    points: Floats,
-    size: float,
-    pins: Sequence[PointConstraint],
-    rounds: Sequence[tuple[int, float, float]],
-    most_steps: int,
-) -> FrameFit:
+    """Each round lasts until the body has stopped moving."""
     usual, spread = hand_prior(pose)
     spread = np.maximum(spread, LEAST_SPREAD)
     usual[_SPINE], spread[_SPINE] = pose.angles[_SPINE].mean(axis=0), KINK
     steady, firm = STEADINESS**-2, spread**-2
     prior = (steady * pose.angles + firm * usual) / (steady + firm), (steady + firm) ** -0.5
     weights = model.rigidity * model.point_information
-    for count, tolerance, error in rounds:
+    for count, tolerance, error, most_steps in rounds:
         term = IcpTerm(model.leading(2 * count), weights, points[:count], tolerance, error, size)
         for _ in range(most_steps):
-            matches = term.match(pose)
-            hessian, gradient = equations(pose, [term.linearised(matches), *pins], FREE, *prior)
+            matches, linearised = term.match(pose)
+            hessian, gradient = equations(pose, [linearised, *pins], FREE, *prior)
             before, pose = pose, advanced(pose, FREE, -balanced_solve(hessian, gradient))
             if np.linalg.norm(pose.joints - before.joints, axis=1).max() < 0.4 * tolerance * size:
                 break
-    return FrameFit.of(pose, term, matches, scale_change(hessian, gradient, FREE))
+    parts, distances = PART[term.skin.bones][matches.partners], matches.distances / size
+    shares = np.bincount(parts, distances < NEAR, len(PART))[PART] / len(parts)
+    off, upper = distances**2 / (distances**2 + NEAR**2), _UPPER[parts]
+    offs = float(off.mean()), float(off[upper].sum() / max(upper.sum(), 1)), float(np.mean(distances > APART))
+    return FrameFit(pose, float(matches.distances.mean()), *offs, shares, scale_change(hessian, gradient, FREE))
 
 
 def extrapolate(before: Pose, last: Pose, ratio: float) -> Pose:
     """Where the body would be after `ratio` times its last step."""
     turn = Rotation.from_matrix(last.heading @ before.heading.T).as_rotvec()
-    return replace(
-        last,
-        place=last.place + ratio * (last.place - before.place),
-        heading=Rotation.from_rotvec(ratio * turn).as_matrix() @ last.heading,
-        angles=last.angles + MOMENTUM * ratio * (last.angles - before.angles),
-    )
+    place, heading = last.place + ratio * (last.place - before.place), Rotation.from_rotvec(ratio * turn).as_matrix()
+    angles = last.angles + MOMENTUM * ratio * (last.angles - before.angles)
+    return replace(last, place=place, heading=heading @ last.heading, angles=angles)

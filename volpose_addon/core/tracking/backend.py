@@ -22,26 +22,20 @@ class TrackerBackend(Protocol):
 
     def first(self) -> FrameResult:
         """The bind frame."""
-        ...
 
     def next(self, number: int, trail: Sequence[tuple[int, Floats]]) -> FrameResult:
         """A frame, from the numbers and rows of the one or two that led up to it, nearest last."""
-        ...
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         """Take in what the whole take shows."""
-        ...
 
     def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
         """Some frames once more, after learning; none where nothing would change."""
-        ...
 
-    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> tuple[FrameResult, Floats]:
-        """A frame as it is found with the pins' help, and the row that also meets them exactly."""
-        ...
+    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> FrameResult:
+        """A frame as it is found with the pins' help."""
 
     def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion: ...
 
     def arrays(self) -> dict[str, Floats]:
         """What has been learnt, to be handed to a later backend."""
-        ...

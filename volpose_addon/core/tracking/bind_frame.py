@@ -1,12 +1,11 @@
 """Choosing the frame to rig: the one that shows the performer most clearly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from ..detection.detector import Detector
 from ..estimate import Estimate
 from ..geometry.point_cloud import sample, voxels
 from ..model.errors import VolPoseError
@@ -15,7 +14,8 @@ from ..model.placement import UPRIGHT, nearest_axis
 from ..model.rotations import unit
 from ..model.settings import Settings
 from ..model.skeleton import PAPER_JOINTS, kind_of
-from ..pipeline import Renderer, Session
+from ..model.surface import Surface
+from ..pipeline import Session
 from ..scan.segmentation import drop_nonfinite
 from ..triangulation.normalised_scan import NormalisedScan
 
@@ -82,33 +82,27 @@ def _standing_axis(frames: Frames, estimate: Estimate, scan: NormalisedScan) -> 
 
 
 def rig_clearest(
-    frames: Frames,
-    candidates: Iterator[int] | Sequence[int],
-    settings: Settings,
-    render: Renderer | None,
-    detector: Detector | None,
-) -> Iterator[tuple[int, Estimate, NormalisedScan] | None]:
-    """Yields None between tries, and last the best frame with its estimate."""
+    frames: Frames, candidates: Iterable[int], settings: Settings, session_of: Callable[[Surface], Session]
+) -> Generator[tuple[float, str], None, tuple[int, Estimate, NormalisedScan]]:
+    """The best frame with its estimate. It yields its progress between tries."""
     # The take itself will centre a fitted body's joints, which spares the half second that DBSCAN takes to load.
     quick = replace(settings, refine=False) if settings.method == "fit" else settings
     best, least, tries, first_error = None, -np.inf, 0, None
     for number in candidates:
         try:
-            session = Session(frames.read(number), render, detector)
+            session = session_of(frames.read(number))
             tries += 1
             estimate = session.solve(quick)
             if up := _standing_axis(frames, estimate, session.scan):
                 estimate = session.solve(replace(quick, up=up))
-            estimate = replace(estimate, settings=settings)
         except VolPoseError as error:
             first_error = first_error or error
         else:
-            worst = _clearness(estimate)
-            if worst > least:
-                best, least = (number, estimate, session.scan), worst
+            if (clearness := _clearness(estimate)) > least:
+                best, least = (number, replace(estimate, settings=settings), session.scan), clearness
         if least > CLEAR or tries >= (TRIES if best else CANDIDATES):
             break
-        yield None
+        yield 0.0, "Looking for the clearest frame"
     if best is None:
         raise first_error or VolPoseError("The take has no frames.")
-    yield best
+    return best

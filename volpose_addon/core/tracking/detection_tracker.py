@@ -11,14 +11,11 @@ from ..model.motion import Motion
 from ..model.rotations import swing
 from ..model.settings import Settings
 from ..model.skeleton import DOUBTFUL_ERROR, PAPER_JOINTS, PAPER_SKELETON, with_more_error
-from ..triangulation.corrections import pinned
 from ..triangulation.coverage import headwards
 from ..triangulation.keypoints_to_joints import stick_figure
 from ..triangulation.normalised_scan import OUTER_VOXEL, NormalisedScan
-from ..triangulation.orientation import CONVINCING, find_orientation, hypothesis_of
-from ..triangulation.pipeline import place_joints
-from ..triangulation.robust_triangulation import Rays, find_consensus
-from ..views.camera_placement import ViewRig, all_cameras
+from ..triangulation.orientation import CONVINCING, PoseHypothesis, find_orientation
+from ..triangulation.pipeline import place_joints, triangulate
 from .backend import FrameResult
 from .frame_sampler import FrameSampler
 
@@ -29,8 +26,8 @@ _SPLIT = len(KEYPOINTS)  # a row holds the keypoints, then the paper's joints
 
 
 class DetectionTracker:
-    def __init__(self, scan: NormalisedScan, samples: FrameSampler, settings: Settings, actor: Motion | None) -> None:
-        self._scan, self._samples, self._settings, self._actor = scan, samples, settings, actor
+    def __init__(self, samples: FrameSampler, settings: Settings, actor: Motion | None) -> None:
+        self._scan, self._samples, self._settings, self._actor = samples.scan, samples, settings, actor
 
     def first(self) -> FrameResult:
         return self._seen(self._scan, self._scan.hypotheses[0].keypoints)
@@ -41,18 +38,16 @@ class DetectionTracker:
         found = self._seen(scan, last)
         moved = np.linalg.norm(found.row.reshape(-1, 3)[:_SPLIT] - scan.to_metres(last), axis=1).mean()
         if -found.misfit < 0.8 * CONVINCING or moved > LEAP * scan.size:
-            afresh = find_orientation(scan.subject, scan.outer, scan.detector, headwards(last))[0]
+            afresh = find_orientation(scan.subject, scan.outer, headwards(last))[0]
             again = self._seen(scan, afresh.keypoints)
             found = again if again.misfit < found.misfit + 0.03 else found
         return found
 
     def _seen(self, scan: NormalisedScan, guess: Floats) -> FrameResult:
-        view_rig = ViewRig.at(guess, scan.outer.points)
-        cameras = all_cameras(view_rig, scan.outer.points, scan.outer.seen_from)[: self._settings.views]
-        consensus = find_consensus(Rays.back_project(scan.subject.see(scan.detector, view_rig, cameras)), guess)
+        consensus = triangulate(scan, guess, self._settings.views)[1]
         placed = place_joints(consensus, scan, self._settings)
         row = scan.to_metres(np.vstack([placed.keypoints, placed.positions])).ravel()
-        return FrameResult(row, placed.confidence, np.nan, -hypothesis_of(consensus, scan.outer, aimed=True).score)
+        return FrameResult(row, placed.confidence, np.nan, -PoseHypothesis.of(consensus, scan.outer).score)
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         """Bone lengths are all that there is to learn, and `motion` takes those from the rows."""
@@ -60,11 +55,9 @@ class DetectionTracker:
     def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
         return []
 
-    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> tuple[FrameResult, Floats]:
+    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> FrameResult:
         found = self.next(number, [(number, row)])
-        points = found.row.reshape(-1, 3).copy()
-        points[_SPLIT:], confidence = pinned(points[_SPLIT:], found.confidence, pins)
-        return replace(found, confidence=confidence), points.ravel()
+        return replace(found, confidence=np.where(np.isin(PAPER_JOINTS, list(pins)), 1.0, found.confidence))
 
     def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion:
         """Bones of each frame's median length, each aimed from where its parent leaves it at its next joint."""

@@ -1,5 +1,6 @@
 """A take's frames as the tracker wants them: a few thousand points each, in metres with Z up."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -19,7 +20,7 @@ SMALLEST_EXTENT = 0.05  # metres across
 
 class FrameSampler:
     def __init__(self, frames: Frames, scan: NormalisedScan) -> None:
-        self._frames, self._scan = frames, scan
+        self._frames, self.scan = frames, scan
         self.points = lru_cache(REMEMBERED)(self._points)
         self._read = lru_cache(1)(lambda number: drop_nonfinite(frames.read(number)))
 
@@ -30,18 +31,18 @@ class FrameSampler:
 
     def close_up(self, number: int, voxel: float) -> NormalisedScan:
         """One frame with all that the views and the body fit need."""
-        return self._scan.showing(self._cloud(number, CLOSE_UP_POINTS, coloured=True), voxel)
+        return self.scan.showing(self._cloud(number, CLOSE_UP_POINTS, coloured=True), voxel)
 
     def _cloud(self, number: int, count: int, coloured: bool) -> Cloud:
-        surface, placement, floor = self._read(number), self._scan.placement, self._scan.floor
+        surface, placement, floor = self._read(number), self.scan.placement, self.scan.floor
         if not coloured:
-            surface = type(surface)(surface.points, None, surface.faces)
+            surface = replace(surface, colours=None, textures=None)
         cloud = sample(surface, count if floor is None else 4 * count, placement.origin, placement.metres_per_unit)
-        cloud = Cloud(cloud.points @ placement.rotation.T.astype(np.float32), cloud.colours)
+        cloud = cloud.mapped(placement.rotation.astype(np.float32))
         if floor is not None:
-            cloud = cloud.where(cloud.points @ floor[:3] + floor[3] > FLOOR_THICKNESS * self._scan.size)
+            cloud = cloud.where(cloud.points @ floor[:3] + floor[3] > FLOOR_THICKNESS * self.scan.size)
         if len(cloud.points) < FEWEST_POINTS:
             raise VolPoseError(f"Frame {number} has only {len(cloud.points)} points on the person.")
-        if np.ptp(cloud.points[::8], axis=0).max() < SMALLEST_EXTENT * self._scan.size:
+        if np.ptp(cloud.points[::8], axis=0).max() < SMALLEST_EXTENT * self.scan.size:
             raise VolPoseError(f"Frame {number} has shrunk to a speck; export it again at the size of the others.")
         return cloud

@@ -2,21 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
 from ..body_model.joint_limits import PARENTS
 from ..body_model.pose import Pose
 from ..body_model.solver import PointConstraint, step
-from ..body_model.template import JOINT
 from ..estimate import Estimate
 from ..model.arrays import Floats, Indices
 from ..model.motion import Motion
 from ..model.parallel import parallel_map
 from ..model.rotations import nearest_rotations
-from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL_ERROR, HUMAN, with_more_error
-from ..triangulation.normalised_scan import ROUGH_VOXEL, NormalisedScan
-from .articulated_icp import FREE, FrameFit, extrapolate, follow, settle
+from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL_ERROR, HUMAN, Joints, with_more_error
+from ..triangulation.normalised_scan import ROUGH_VOXEL
+from .articulated_icp import FOLLOWING, FREE, SETTLING, FrameFit, align_model, extrapolate
 from .backend import FrameResult
 from .frame_sampler import FrameSampler
 from .model_refinement import keyframes, refine_model
@@ -33,30 +33,24 @@ STRANGER = 0.16  # a rise in the share of the upper body's points off the skin t
 ADRIFT = 0.3  # the same for the whole body, where a swinging skirt makes up to 0.2
 GUESSED = 2.5  # times those three, where the skin that is seen was only guessed
 TURNED = (0.6, 0.95)  # cosines of the turn from the bind frame, from which and up to which that holds
-PIN_ERROR = 0.0002  # metres
+_misfit = attrgetter("misfit")
 _BODY = slice(len(BODY_JOINTS))
 
 
 class IcpTracker:
     def __init__(
-        self,
-        number: int,
-        estimate: Estimate,
-        scan: NormalisedScan,
-        samples: FrameSampler,
-        actor: Motion | None,
-        learnt: Mapping[str, Floats] | None,
+        self, number: int, estimate: Estimate, samples: FrameSampler, actor: Motion | None, learnt: Mapping[str, Floats]
     ) -> None:
         assert estimate.body is not None
-        self._number, self._body, self._samples, self._size = number, estimate.body, samples, scan.size
+        scan, self._number, self._body = samples.scan, number, estimate.body
+        self._samples, self._size = samples, scan.size
         self._confidence, self._one_sided = estimate.joints.confidence, scan.outer.seen_from is not None
         self._symmetric = None if actor else estimate.settings.symmetric
         skeleton = actor or Motion.still(estimate.joints)
-        self._bound = _on_skeleton(estimate, skeleton, scan) if actor else estimate.body
+        self._bound = _on_skeleton(self._body, estimate.joints, actor, scan.size) if actor else self._body
         self._model = SubjectModel.from_arrays(learnt) if learnt else bind(scan, self._body, skeleton, self._bound)
         bound = self._model.posed_like(self._bound)
-        self._clear = replace(self._followed(bound, number), pose=bound)
-        self._usual = self._clear
+        self._usual = self._clear = replace(self._followed(bound, number), pose=bound)
 
     def first(self) -> FrameResult:
         return self._found(self._clear)
@@ -77,7 +71,8 @@ class IcpTracker:
         # What no pose explains is cloth or a prop, and is not searched for again until it grows.
         if self._lost(best) or best.stray_share < self._usual.stray_share:
             self._usual = max(best, self._clear, key=lambda fit: fit.stray_share)
-        return replace(self._found(best), afresh=self._apart(best.pose, followed.pose) > ELSEWHERE)
+        apart = np.linalg.norm(best.pose.joints - followed.pose.joints, axis=1)[_BODY].max()
+        return replace(self._found(best), afresh=apart > ELSEWHERE * self._size)
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         poses = [self._pose(row) for row in rows]
@@ -88,17 +83,16 @@ class IcpTracker:
     def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
         # Frames are read in this thread, since reading may use Blender.
         work = [(self._pose(row), self._samples.points(number)) for number, row in zip(numbers, rows, strict=True)]
-        return parallel_map(lambda each: self._found(settle(self._model, *each, self._size)), work)
+        return parallel_map(lambda each: self._found(align_model(self._model, *each, self._size, SETTLING)), work)
 
-    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> tuple[FrameResult, Floats]:
-        joints = self._model.bind_pose.joints[[JOINT[name] for name in pins]]
-        constraints = [PointConstraint(joints, np.array(list(pins.values())), np.full(len(pins), PIN_ERROR))]
+    def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> FrameResult:
+        constraints = [PointConstraint.pinning(self._model.bind_pose.joints, pins)]
         points, pose = self._samples.points(number), self._pose(row)
         for _ in range(4):
             pose = step(pose, constraints, replace(FREE, bones=range(1, len(ALL_JOINTS))), pose.angles)
-        pose = follow(self._model, pose, points, self._size, constraints).pose
-        exact = settle(self._model, pose, points, self._size, constraints).pose
-        return self.again([number], _row(self._followed(exact, number).pose)[None])[0], _row(exact)
+        for rounds in (FOLLOWING, SETTLING):
+            pose = align_model(self._model, pose, points, self._size, rounds, constraints).pose
+        return self.again([number], _row(self._followed(pose, number).pose)[None])[0]
 
     def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion:
         rotations = np.array([self._pose(row).rotations for row in rows])
@@ -109,25 +103,16 @@ class IcpTracker:
         return self._model.arrays()
 
     def _pose(self, row: Floats) -> Pose:
-        return Pose(
-            row[:3],
-            nearest_rotations(row[3:12].reshape(3, 3)),
-            row[12:].reshape(-1, 3),
-            1.0,
-            np.zeros(0),
-            self._model.bind_pose,
-        )
+        heading = nearest_rotations(row[3:12].reshape(3, 3))
+        return Pose(row[:3], heading, row[12:].reshape(-1, 3), bind_pose=self._model.bind_pose)
 
     def _followed(self, guess: Pose, number: int) -> FrameFit:
-        return follow(self._model, guess, self._samples.points(number), self._size)
+        return align_model(self._model, guess, self._samples.points(number), self._size, FOLLOWING)
 
     def _lost(self, fit: FrameFit) -> bool:
         # What a rescaled frame left unexplained excuses nothing in one of true size.
         usual = self._clear if abs(self._usual.growth) > 2 * RESIZED > abs(fit.growth) else self._usual
         return fit.stray_share > usual.stray_share + LOST_STRAYS or fit.off_share > usual.off_share + LOST_MISFIT
-
-    def _apart(self, one: Pose, other: Pose) -> float:
-        return float(np.linalg.norm(one.joints - other.joints, axis=1)[_BODY].max() / self._size)
 
     def _leeway(self, pose: Pose) -> float:
         """Someone who is seen from one side shows, as they turn, a surface that the bind frame only guessed."""
@@ -156,23 +141,14 @@ def _expected_error(fit: FrameFit, clear: FrameFit, leeway: float) -> Floats:
     return np.maximum(own, own[np.maximum(PARENTS, 0)]) + whole
 
 
-def _misfit(fit: FrameFit) -> float:
-    return fit.misfit
-
-
 def _row(pose: Pose) -> Floats:
     return np.concatenate([pose.place, pose.heading.ravel(), pose.angles.ravel()])
 
 
-def _on_skeleton(estimate: Estimate, skeleton: Motion, scan: NormalisedScan) -> Pose:
+def _on_skeleton(body: Pose, joints: Joints, actor: Motion, size: float) -> Pose:
     """The pose of another skeleton that comes nearest to the fitted joints."""
-    assert estimate.body is not None
-    pose = replace(
-        estimate.body, scale=1.0, shape=np.zeros(0), bind_pose=bind_pose_of(skeleton.rest, skeleton.rest_tails)
-    )
-    constraints = PointConstraint(
-        pose.bind_pose.joints, estimate.joints.positions, np.full(len(ALL_JOINTS), 0.005 * scan.size)
-    )
+    pose = Pose(body.place, body.heading, body.angles, bind_pose=bind_pose_of(actor.rest, actor.rest_tails))
+    constraint = PointConstraint(pose.bind_pose.joints, joints.positions, np.full(len(ALL_JOINTS), 0.005 * size))
     for _ in range(5):
-        pose = step(pose, [constraints], FREE, estimate.body.angles, np.full_like(pose.angles, np.radians(4)))
+        pose = step(pose, [constraint], FREE, body.angles, np.full_like(pose.angles, np.radians(4)))
     return pose

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..body_fit.landmarks import BODY
+from ..body_model.correspondences import Correspondences
 from ..body_model.pose import Pose
 from ..body_model.solver import FreeParameters, advanced, balanced_solve, equations
 from ..model.arrays import Floats
 from ..model.parallel import parallel_map
-from .icp_term import Correspondences, IcpTerm
+from .icp_term import IcpTerm
 from .subject_model import SubjectModel, with_loose_joints
 
 KEYFRAMES, ROUNDS = 10, 4
@@ -40,20 +41,18 @@ def refine_model(
     poses = [replace(pose, bind_pose=bind_pose, shape=np.zeros(count)) for pose in poses]
     rigidity = model.rigidity
     for _ in range(ROUNDS):
-        terms = [
-            IcpTerm(skin, rigidity * model.point_information, points[:KEYFRAME_POINTS], TOLERANCE, SURFACE_ERROR, size)
-            for points in samples
-        ]
+        weights = rigidity * model.point_information
+        terms = [IcpTerm(skin, weights, points[:KEYFRAME_POINTS], TOLERANCE, SURFACE_ERROR, size) for points in samples]
         frames = parallel_map(lambda each: _schur_complement(*each, free), zip(terms, poses, strict=True))
         matches, eliminated, reduced = zip(*frames, strict=True)
         shape, evidence = poses[0].shape[list(free.modes)], EVIDENCE * np.mean(reduced, axis=0)
         shared, gradient = np.eye(len(shape)) + evidence[:, 1:], shape + evidence[:, 0]
         change = -np.linalg.solve(shared, gradient)
-        poses = [
-            replace(advanced(pose, free, np.append(-solved @ np.append(1, change), change)), shape=_plus(pose, change))
-            for pose, solved in zip(poses, eliminated, strict=True)
-        ]
-        partners, heights = np.concatenate([g.partners for g in matches]), np.concatenate([g.heights for g in matches])
+        steps = [np.append(-solved @ np.append(1, change), change) for solved in eliminated]
+        poses = [advanced(pose, free, step) for pose, step in zip(poses, steps, strict=True)]
+        # A long step is shortened, but the shape is every frame's.
+        poses = [replace(pose, shape=shape + change) for pose in poses] if len(change) else poses
+        partners, heights = np.hstack([m.partners for m in matches]), -np.hstack([m.heights for m in matches])
         near = 1 / (1 + (heights / (TOLERANCE * size)) ** 2) ** 2
         counts = np.bincount(partners, near, len(rigidity))
         lifts = np.bincount(partners, near * heights, len(rigidity)) / (counts + 2 * model.rigidity)
@@ -70,12 +69,8 @@ def _schur_complement(term: IcpTerm, pose: Pose, free: FreeParameters) -> tuple[
 
     Gives the matches, how the frame's own unknowns follow the shared, and the gradient beside the reduced matrix.
     """
-    matches, own = term.match(pose), 3 * len(BODY) + 4
-    hessian, gradient = equations(pose, [term.linearised(matches)], free)
+    (matches, linearised), own = term.match(pose), 3 * len(BODY) + 4
+    hessian, gradient = equations(pose, [linearised], free)
     table = np.column_stack([gradient, hessian[:, own:]])
     solved = balanced_solve(hessian[:own, :own], table[:own])
     return matches, solved, table[own:] - hessian[own:, :own] @ solved
-
-
-def _plus(pose: Pose, change: Floats) -> Floats:
-    return pose.shape + change if len(change) else pose.shape

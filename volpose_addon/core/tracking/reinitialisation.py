@@ -24,10 +24,10 @@ def fresh_poses(scan: NormalisedScan, body: Pose, last: Pose) -> Iterator[Pose]:
     yield search.best.pose.scaled(scan.size, scan.centre)
     try:
         upwards = start.rotations[2][:, 2]
-        hypothesis = find_orientation(scan.subject, scan.outer, scan.detector, upwards)[0]
+        hypothesis = find_orientation(scan.subject, scan.outer, upwards)[0]
     except VolPoseError:
         search.free_limbs()
     else:
         search = MultiStart(scan.outer, Landmarks3D.from_keypoints(hypothesis.keypoints))
-        search.explore(list)
+        search.explore(())
     yield search.best.pose.scaled(scan.size, scan.centre)

@@ -27,9 +27,10 @@ class TrackerState:
     learnt: bool
 
     @classmethod
-    def opened(cls, count: int, bind: int, first: FrameResult) -> "TrackerState":
-        rows, confidence = np.zeros((count, len(first.row))), np.zeros((count, len(first.confidence)))
-        state = cls(np.full(count, WAITING), rows, confidence, np.full(count, np.nan), np.zeros(count), bind, {}, False)
+    def opened(cls, numbers: Indices, bind: int, first: FrameResult) -> "TrackerState":
+        rows, confidence = (np.zeros((len(numbers), len(row))) for row in (first.row, first.confidence))
+        stages, distances, misfits = (np.full(len(numbers), value) for value in (WAITING, np.nan, 0.0))
+        state = cls(stages, rows, confidence, distances, misfits, bind, {}, False)
         state.enter(bind, first, ROUGH)
         return state
 
@@ -40,11 +41,9 @@ class TrackerState:
         return cls(stages, rows, confidence, distances, misfits, int(arrays["bind"]), faults, bool(arrays["learnt"]))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        faults = {
-            "fault_indices": np.array(list(self.faults), int),
-            "faults": np.array(list(self.faults.values()), str),
-        }
-        return {name: np.array(getattr(self, name)) for name in (*_COLUMNS, "bind", "learnt")} | faults
+        arrays = {name: np.array(getattr(self, name)) for name in (*_COLUMNS, "bind", "learnt")}
+        indices, faults = np.array(list(self.faults), int), np.array(list(self.faults.values()), str)
+        return arrays | {"fault_indices": indices, "faults": faults}
 
     def enter(self, index: int, found: FrameResult, stage: int) -> None:
         self.stages[index], self.rows[index], self.confidence[index] = stage, found.row, found.confidence
@@ -54,9 +53,13 @@ class TrackerState:
     def done(self) -> float:
         return float(np.mean(np.where(self.stages == ROUGH, ROUGH_SHARE, self.stages != WAITING)))
 
+    @property
+    def posed(self) -> Indices:
+        return np.flatnonzero(self.stages >= ROUGH)
+
     def trail(self, index: int, way: int) -> Indices:
         """The last two posed frames before one, going `way` through the take."""
-        posed = np.flatnonzero(self.stages >= ROUGH)[::way]
+        posed = self.posed[::way]
         return posed[posed * way < index * way][-2:]
 
     def sound(self) -> Indices:

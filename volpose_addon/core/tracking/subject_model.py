@@ -12,7 +12,7 @@ from ..body_model.joint_limits import ANCESTORS, HIERARCHY, PARENTS
 from ..body_model.pose import Pose
 from ..body_model.template import JOINT, BindPose, Skin, template
 from ..model.arrays import Floats
-from ..model.kinematics import forward_kinematics
+from ..model.kinematics import forward_kinematics, rotate
 from ..model.motion import Motion
 from ..model.rotations import unit
 from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, kind_of, opposite
@@ -71,7 +71,7 @@ class SubjectModel:
         return bind_pose_of(self.rest, self.rest_tails)
 
     def posed_like(self, pose: Pose) -> Pose:
-        return Pose(pose.place, pose.heading, pose.angles, 1.0, np.zeros(0), self.bind_pose)
+        return Pose(pose.place, pose.heading, pose.angles, bind_pose=self.bind_pose)
 
     def arrays(self) -> dict[str, Floats]:
         return {_STORED_AS.get(name, name): getattr(self, name) for name in self.__dataclass_fields__}
@@ -94,8 +94,8 @@ def _on_bones(points: Floats, modes: Floats | None = None) -> Skin:
 def bind(scan: NormalisedScan, body: Pose, skeleton: Motion, pose: Pose) -> SubjectModel:
     """The scan with the weights of the fitted `body`, taken from `pose` to the T-pose of `skeleton`."""
     skin = template().body + template().hands["left"][:HAND_POINTS] + template().hands["right"][:HAND_POINTS]
-    blend = body.blend(skin)
-    places, facing = body.skinned(skin), unit(np.einsum("nij,nj->ni", blend[..., :3], skin.normals))
+    fitted = body.posed(skin)
+    places, facing = fitted.points, fitted.normals()
     points, normals = scan.to_metres(scan.outer.points), scan.outer.normals
     turn = 0.03 * scan.size
     keys = np.hstack([places, turn * facing]), np.hstack([points, turn * normals])
@@ -116,8 +116,7 @@ def bind(scan: NormalisedScan, body: Pose, skeleton: Motion, pose: Pose) -> Subj
     posed = SubjectModel(skeleton.rest, skeleton.rest_tails, *arrays, rigidity[order].astype(np.float32))  # type: ignore[call-arg]
     blend = posed.posed_like(pose).blend(posed.skin)
     undo = _inverses(blend)
-    rest_points = np.einsum("nij,nj->ni", undo, posed.points - blend[..., 3])
-    return replace(posed, points=rest_points, normals=unit(np.einsum("nij,nj->ni", undo, posed.normals)))
+    return replace(posed, points=rotate(undo, posed.points - blend[..., 3]), normals=unit(rotate(undo, posed.normals)))
 
 
 def _inverses(blend: Floats) -> Floats:

@@ -1,8 +1,9 @@
 """A whole take: rig its clearest frame, follow the performer out from there, learn, and go over it again."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,9 @@ from ..model.errors import VolPoseError
 from ..model.frames import Frames
 from ..model.motion import Motion
 from ..model.parallel import one_blas_thread
-from ..model.settings import Settings
+from ..model.settings import USUAL_FPS, Settings
 from ..model.skeleton import ALL_JOINTS, DOUBTFUL, PAPER_JOINTS
-from ..pipeline import Renderer
+from ..pipeline import Renderer, Session
 from .backend import FrameResult, TrackerBackend
 from .bind_frame import by_clearness, of_usual_size, rig_clearest
 from .detection_tracker import DetectionTracker
@@ -35,11 +36,15 @@ _LEARNT = "learnt_"
 class Tracker:
     """With an `actor`, the take is solved onto that skeleton. `state` is from an earlier tracker of the same take."""
 
+    _state: TrackerState
+    _estimate: Estimate
+    _backend: TrackerBackend
+
     def __init__(
         self,
         frames: Frames,
         settings: Settings,
-        fps: float = 30.0,
+        fps: float = USUAL_FPS,
         actor: Motion | None = None,
         render: Renderer | None = None,
         state: Mapping[str, NDArray[Any]] | None = None,
@@ -47,16 +52,14 @@ class Tracker:
     ) -> None:
         if actor and actor.names != (ALL_JOINTS if settings.method == "fit" else PAPER_JOINTS):
             raise VolPoseError("The actor was rigged by the other method; choose that method, or another actor.")
-        self._frames, self._settings, self._fps, self._actor, self._render = frames, settings, fps, actor, render
-        self._numbers, self._detector = np.array(frames.numbers), detector
+        self._frames, self._settings, self._fps, self._actor = frames, settings, fps, actor
+        self._numbers, self._session_of = np.array(frames.numbers), partial(Session, render=render, detector=detector)
         if not len(self._numbers):
             raise VolPoseError("The take has no frames.")
         self._saved = dict(state or {})
         if self._saved and not np.array_equal(self._saved["numbers"], self._numbers):
             raise VolPoseError("The take's frames have changed since it was tracked; track it again.")
-        self._state: TrackerState
-        self._estimate: Estimate
-        self._backend: TrackerBackend | None = None
+        self._is_bound = False  # the three above are set once it is
 
     def run(self) -> Iterator[tuple[float, str]]:
         """Do the work, yielding the share that is done every frame or few. Call it again to go on."""
@@ -72,19 +75,17 @@ class Tracker:
         """The frames that have been reached."""
         if self._saved:
             list(self._bind())
-        if self._backend is None:
+        if not self._is_bound:
             return None
-        state = self._state
-        posed, reached = state.stages >= ROUGH, state.stages != WAITING
-        motion = self._backend.motion(self._numbers[posed], state.rows[posed], state.confidence[posed], self._fps)
-        motion = motion.bridged(self._numbers[reached])
+        state, reached = self._state, self._state.stages != WAITING
+        motion = self._motion().bridged(self._numbers[reached])
         bind = int(reached[: state.bind].sum())
         faults = {int(self._numbers[index]): fault for index, fault in sorted(state.faults.items())}
         return Track(motion, bind, replace(self._estimate, joints=motion.at(bind)), state.distances[reached], faults)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Plain arrays, from which another tracker can go on."""
-        if self._backend is None:
+        if not self._is_bound:
             return self._saved
         learnt = {_LEARNT + name: array for name, array in self._backend.arrays().items()}
         return {"numbers": self._numbers, **self._state.arrays(), **learnt}
@@ -96,12 +97,11 @@ class Tracker:
         """
         with one_blas_thread():
             list(self._bind())
-            assert self._backend is not None
             state, index = self._state, int(np.searchsorted(self._numbers, number))
             if number not in self._numbers or state.stages[index] < ROUGH:
                 raise VolPoseError(f"Frame {number} has no tracked points to pin a joint on; pin a frame beside it.")
             places = {name: self._estimate.placement.to_metres(np.array(place)) for name, place in pins[number].items()}
-            state.enter(index, self._backend.pinned(number, state.rows[index], places)[0], state.stages[index])
+            state.enter(index, self._backend.pinned(number, state.rows[index], places), state.stages[index])
             for way in (1, -1):
                 self._retrack_from(index, way, pins)
 
@@ -111,12 +111,10 @@ class Tracker:
         if not self._state.learnt:
             done = self._state.done
             yield from ((done, doing) for _, doing in self._bind_with_the_majority())
-        assert self._backend is not None
+            sound = self._state.sound()
+            self._backend.learn(self._numbers[sound], self._state.rows[sound])
+            self._state.learnt = True
         state = self._state
-        if not state.learnt:
-            sound = state.sound()
-            self._backend.learn(self._numbers[sound], state.rows[sound])
-            state.learnt = True
         rough = np.flatnonzero(state.stages == ROUGH)
         for start in range(0, len(rough), BATCH):
             self._refine(rough[start : start + BATCH])
@@ -138,9 +136,8 @@ class Tracker:
     def _bind_with_the_majority(self) -> Iterator[tuple[float, str]]:
         """Start again from another frame if the first proves to be the odd one: rescaled, or of a passing actor."""
         state, odd = self._state, self._odd_frames()
-        posed = np.flatnonzero(state.stages >= ROUGH)
-        others = np.setdiff1d(posed, odd) if state.bind in odd else odd
-        if 2 * len(others) <= len(posed):
+        others = np.setdiff1d(state.posed, odd) if state.bind in odd else odd
+        if 2 * len(others) <= len(state.posed):
             return
         before = self._backend, state, self._estimate
         with suppress(VolPoseError):
@@ -152,43 +149,35 @@ class Tracker:
                     return
         self._backend, self._state, self._estimate = before
 
+    def _motion(self) -> Motion:
+        state, posed = self._state, self._state.posed
+        return self._backend.motion(self._numbers[posed], state.rows[posed], state.confidence[posed], self._fps)
+
     def _odd_frames(self) -> Indices:
         """The posed frames in which no main joint is sure."""
-        assert self._backend is not None
-        state, posed = self._state, np.flatnonzero(self._state.stages >= ROUGH)
-        motion = self._backend.motion(self._numbers[posed], state.rows[posed], state.confidence[posed], self._fps)
-        return posed[motion.confidence[:, [motion.names.index(name) for name in PAPER_JOINTS]].max(axis=1) < DOUBTFUL]
+        return self._state.posed[self._motion().only(PAPER_JOINTS).confidence.max(axis=1) < DOUBTFUL]
 
     def _bind(self) -> Iterator[tuple[float, str]]:
-        if self._backend is None:
+        if not self._is_bound:
             saved = self._saved
             yield from self._start([int(self._numbers[saved["bind"]])] if saved else by_clearness(self._frames), saved)
 
-    def _start(
-        self, candidates: Iterator[int] | list[int], saved: Mapping[str, NDArray[Any]]
-    ) -> Iterator[tuple[float, str]]:
-        for best in rig_clearest(self._frames, candidates, self._settings, self._render, self._detector):
-            if best is None:
-                yield 0.0, "Looking for the clearest frame"
-        assert best is not None
-        number, self._estimate, scan = best
-        samples = FrameSampler(self._frames, scan)
+    def _start(self, candidates: Iterable[int], saved: Mapping[str, NDArray[Any]]) -> Iterator[tuple[float, str]]:
+        number, estimate, scan = yield from rig_clearest(self._frames, candidates, self._settings, self._session_of)
+        samples, bind = FrameSampler(self._frames, scan), int(np.searchsorted(self._numbers, number))
         learnt = {name.removeprefix(_LEARNT): array for name, array in saved.items() if name.startswith(_LEARNT)}
-        backend: TrackerBackend
-        if self._settings.method == "fit":
-            backend = IcpTracker(number, self._estimate, scan, samples, self._actor, learnt)
-        else:
-            backend = DetectionTracker(scan, samples, self._settings, self._actor)
-        bind = int(np.searchsorted(self._numbers, number))
-        self._state = (
-            TrackerState.from_arrays(saved) if saved else TrackerState.opened(len(self._numbers), bind, backend.first())
+        self._backend = (
+            IcpTracker(number, estimate, samples, self._actor, learnt)
+            if self._settings.method == "fit"
+            else DetectionTracker(samples, self._settings, self._actor)
         )
-        self._backend = backend
+        first = None if saved else self._backend.first()
+        self._state = TrackerState.opened(self._numbers, bind, first) if first else TrackerState.from_arrays(saved)
+        self._estimate, self._is_bound = estimate, True
         yield self._state.done, f"Rigged frame {number}"
 
     def _attempt(self, index: int, trail: Indices) -> FrameResult | None:
         """A frame followed from a trail of others. A bad frame is noted."""
-        assert self._backend is not None
         led = [(int(self._numbers[at]), self._state.rows[at]) for at in trail]
         try:
             return self._backend.next(int(self._numbers[index]), led)
@@ -199,7 +188,6 @@ class Tracker:
 
     def _refine(self, indices: Indices) -> None:
         """Frames that can no longer be read keep the poses that they were followed to."""
-        assert self._backend is not None
         self._state.stages[indices] = FINAL
         with suppress(VolPoseError):
             refined = self._backend.again(self._numbers[indices].tolist(), self._state.rows[indices])
@@ -208,8 +196,7 @@ class Tracker:
 
     def _retrack_from(self, start: int, way: int, pinned: Container[int] = ()) -> None:
         """Track away from a frame that has been put right, for as long as that fits better than before."""
-        state = self._state
-        trail = [start]
+        state, trail = self._state, [start]
         for index in range(start + way, len(self._numbers) if way > 0 else -1, way):
             if state.stages[index] == BAD:
                 continue

@@ -3,32 +3,17 @@
 import numpy as np
 
 from ..model.arrays import Floats
-from ..model.keypoints import KEYPOINTS
+from ..model.keypoints import KEYPOINTS, MIDPOINT_OF, OFFSETS, side_axes
 from ..model.rotations import swing, turn, unit
-from ..model.skeleton import FRONT, LEFT, NEXT, PAPER_JOINTS, PAPER_SKELETON, SIDES, UP, Joints
+from ..model.skeleton import FRONT, LEFT, NEXT, PAPER_JOINTS, PAPER_SKELETON, SIDES, UP, Joints, kind_of
 
-# Metres outwards, forwards and upwards in a T-pose, from where the network marks a joint to where rigs have it.
-OFFSETS = {
-    "pelvis": (0, -0.025, 0.04),
-    "neck": (0, 0.005, 0.02),
-    "head": (0, -0.015, -0.055),
-    "shoulder": (-0.005, -0.006, -0.021),
-    "elbow": (0, -0.009, 0.006),
-    "wrist": (-0.012, -0.007, -0.004),
-    "hip": (-0.008, 0.002, -0.005),
-    "knee": (-0.002, 0.009, -0.008),
-    "ankle": (0, -0.007, -0.023),
-}
 HEAD_LENGTH = 0.19  # metres
 HAND_LENGTH = 0.1
 BALL_OF_FOOT = np.array([0, -0.13, -0.065])  # from the ankle, in a T-pose
 _NEXT = {start: end for start, end in NEXT.items() if end in PAPER_JOINTS} | {"pelvis": "neck"}
-_BETWEEN = {"pelvis": "hip", "neck": "shoulder", "head": "ear"}
 # Each of PAPER_JOINTS as the mean of some of KEYPOINTS.
-JOINT_REGRESSOR = np.array(
-    [[name == j or name.endswith(_BETWEEN.get(j, "?")) for name in KEYPOINTS] for j in PAPER_JOINTS]
-)
-JOINT_REGRESSOR = JOINT_REGRESSOR / JOINT_REGRESSOR.sum(axis=1, keepdims=True)
+_SOURCES = np.array([[MIDPOINT_OF.get(j, j) in (name, kind_of(name)) for name in KEYPOINTS] for j in PAPER_JOINTS])
+JOINT_REGRESSOR = _SOURCES / _SOURCES.sum(axis=1, keepdims=True)
 
 
 def bone_rotations(keypoints: Floats) -> dict[str, Floats]:
@@ -65,16 +50,16 @@ def hinged(along: Floats, folds: Floats, upper: Floats, lower: Floats, resting: 
     return first, swing(upper, lower) @ first
 
 
+def offset_axes(keypoints: Floats) -> Floats:
+    """(15, 3, 3): as rows, the directions of each joint's OFFSETS. Shoulders and hips turn with the trunk."""
+    rotations, carriers = bone_rotations(keypoints), {"shoulder": "neck", "hip": "pelvis"}
+    return np.array([side_axes(name) @ rotations[carriers.get(kind_of(name), name)].T for name in PAPER_JOINTS])
+
+
 def regress_joints(keypoints: Floats) -> Floats:
     """(15, 3): PAPER_JOINTS."""
-    rotations = bone_rotations(keypoints)
-
-    def offset(name: str) -> Floats:
-        side, _, joint = name.rpartition("_")
-        carrier = {"shoulder": "neck", "hip": "pelvis"}.get(joint, name)
-        return rotations[carrier] @ (OFFSETS[joint] @ np.array([-LEFT if side == "right" else LEFT, FRONT, UP]))
-
-    return JOINT_REGRESSOR @ keypoints + np.array([offset(name) for name in PAPER_JOINTS])
+    offsets = [OFFSETS[kind_of(name)] for name in PAPER_JOINTS]
+    return JOINT_REGRESSOR @ keypoints + np.einsum("ja,jac->jc", offsets, offset_axes(keypoints))
 
 
 def stick_figure(positions: Floats, confidence: Floats, keypoints: Floats) -> Joints:
@@ -83,6 +68,5 @@ def stick_figure(positions: Floats, confidence: Floats, keypoints: Floats) -> Jo
     at = dict(zip(PAPER_JOINTS, positions, strict=True))
     ends = {"head": HEAD_LENGTH * UP, "left_wrist": HAND_LENGTH * LEFT, "right_wrist": -HAND_LENGTH * LEFT}
     tails = [at[_NEXT[j]] if j in _NEXT else at[j] + rotations[j] @ ends.get(j, BALL_OF_FOOT) for j in PAPER_JOINTS]
-    return Joints(
-        PAPER_SKELETON, positions, np.array(tails), np.array([rotations[j] for j in PAPER_JOINTS]), confidence
-    )
+    turns = np.array([rotations[j] for j in PAPER_JOINTS])
+    return Joints(PAPER_SKELETON, positions, np.array(tails), turns, confidence)

@@ -27,7 +27,6 @@ NEAR_THE_PERSON = 0.05  # metres
 
 @dataclass(frozen=True)
 class NormalisedScan:
-    detector: Detector
     placement: Placement
     centre: Floats  # (3,): the working space's origin, in metres with Z up
     size: float  # true metres to one of the working space's
@@ -52,7 +51,7 @@ class NormalisedScan:
         centre = np.median(points.points[::16], axis=0)
         cloud = replace(points, points=((points.points - centre) / self.size).astype(np.float32))
         cloud = cloud.where(solid(cloud.points))
-        subject = Subject.of(cloud)
+        subject = Subject.of(cloud, self.subject.detector)
         outer = find_outer_surface(subject.cloud.points, subject.spacing, voxel)
         return replace(self, centre=centre, cloud=cloud, subject=subject, outer=outer, hypotheses=[])
 
@@ -70,33 +69,23 @@ class NormalisedScan:
 def normalise(surface: Surface, detector: Detector, settings: Settings) -> NormalisedScan:
     """Find the person in a scan, and from them its unit and up axis."""
     person = find_person(surface)
-    rough = Subject.of(person.cloud)
+    rough = Subject.of(person.cloud, detector)
     outer = find_outer_surface(rough.cloud.points, rough.spacing, ROUGH_VOXEL)
     likely_up = find_placement(surface.points, settings.unit, settings.up).rotation[2]
-    hypotheses = find_orientation(rough, outer, detector, likely_up)
+    hypotheses = find_orientation(rough, outer, likely_up)
     keypoints = hypotheses[0].keypoints
     height = stature(keypoints)
     rise = headwards(keypoints) if person.floor is None else person.floor[0]
     on_floor = person.floor is not None
     placement = find_placement(surface.points, settings.unit, settings.up, rise * height / person.scale, on_floor)
-    matrix = np.eye(4)
-    matrix[:3, :3] = placement.rotation * TYPICAL_STATURE / height
-    cloud = person.cloud.moved(matrix)
-    subject = Subject(rough.cloud.moved(matrix), rough.spacing * TYPICAL_STATURE / height)
+    factor = TYPICAL_STATURE / height
+    linear, size = placement.rotation * factor, placement.metres_per_unit / person.scale / factor
+    subject = Subject(rough.cloud.mapped(linear), rough.spacing * factor, detector)
+    outer = find_outer_surface(subject.cloud.points, subject.spacing, OUTER_VOXEL)
+    hypotheses = [replace(each, keypoints=each.keypoints @ linear.T) for each in hypotheses]
     floor = None
     if person.floor is not None:
         normal = placement.rotation @ person.floor[0]
         floor = np.append(normal, -normal @ placement.to_metres(person.floor[1]))
-    return NormalisedScan(
-        detector,
-        placement,
-        centre=placement.to_metres(person.origin),
-        size=placement.metres_per_unit / person.scale * height / TYPICAL_STATURE,
-        cloud=cloud,
-        subject=subject,
-        outer=find_outer_surface(subject.cloud.points, subject.spacing, OUTER_VOXEL),
-        hypotheses=[
-            replace(hypothesis, keypoints=hypothesis.keypoints @ matrix[:3, :3].T) for hypothesis in hypotheses
-        ],
-        floor=floor,
-    )
+    centre = placement.to_metres(person.origin)
+    return NormalisedScan(placement, centre, size, person.cloud.mapped(linear), subject, outer, hypotheses, floor)

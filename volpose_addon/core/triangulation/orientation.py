@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..detection.detector import Detector
 from ..detection.multiview_detection import Subject
+from ..geometry.planes import principal_axes
 from ..model.arrays import Floats
 from ..model.errors import VolPoseError
 from ..scan.outer_surface import OuterSurface
@@ -26,31 +26,24 @@ MOST_HYPOTHESES = 20
 @dataclass(frozen=True)
 class PoseHypothesis:
     keypoints: Floats  # (KEYPOINTS, 3)
-    support: Floats  # (KEYPOINTS,)
-    coverage: float
-    aimed: bool  # seen by views aimed at an earlier hypothesis, not at a guess
+    support: float  # the rays' mean weight and agreement
+    score: float  # the same, less for a stick figure that does not cover the surface
 
-    @property
-    def score(self) -> float:
-        return float(self.support.mean()) * (0.15 + 0.85 * max(self.coverage, 0))
+    @classmethod
+    def of(cls, consensus: Consensus, outer: OuterSurface) -> "PoseHypothesis":
+        support, covered = float(consensus.support.mean()), max(coverage(consensus.points, outer), 0)
+        return cls(consensus.points, support, support * (0.15 + 0.85 * covered))
 
 
-def detect_and_triangulate(
-    subject: Subject, outer: OuterSurface, detector: Detector, view_rig: ViewRig, aimed: bool
-) -> PoseHypothesis:
+def detect_and_triangulate(subject: Subject, outer: OuterSurface, view_rig: ViewRig, aimed: bool) -> PoseHypothesis:
+    """`aimed` views stand round an earlier hypothesis, and the others round a guess."""
     cameras = view_rig.cameras(AIMED_VIEWS if aimed else BLIND_VIEWS, outer.seen_from)
-    return hypothesis_of(find_consensus(Rays.back_project(subject.see(detector, view_rig, cameras))), outer, aimed)
+    return PoseHypothesis.of(find_consensus(Rays.back_project(subject.see(view_rig, cameras))), outer)
 
 
-def hypothesis_of(consensus: Consensus, outer: OuterSurface, aimed: bool) -> PoseHypothesis:
-    return PoseHypothesis(consensus.points, consensus.support, coverage(consensus.points, outer), aimed)
-
-
-def find_orientation(
-    subject: Subject, outer: OuterSurface, detector: Detector, likely_up: Floats
-) -> list[PoseHypothesis]:
+def find_orientation(subject: Subject, outer: OuterSurface, likely_up: Floats) -> list[PoseHypothesis]:
     """Every hypothesis that was made, best first."""
-    axes = np.linalg.eigh(np.cov(outer.points.T))[1].T[::-1]
+    axes = principal_axes(outer.points)
     axes *= np.where(axes @ likely_up < 0, -1, 1)[:, None]
     view_rigs = [ViewRig.along(sign * axis, outer.points) for axis in axes for sign in (1, -1)]
     view_rigs[4:4] = [view_rig.without_headgear() for view_rig in view_rigs[:2]]
@@ -62,17 +55,15 @@ def find_orientation(
     leads: list[tuple[Subject, PoseHypothesis]] = []
     while len(hypotheses) < MOST_HYPOTHESES and (leads or guesses):
         leads.sort(key=lambda lead: lead[1].score)
-        if leads and (leads[-1][1].score > PROMISING or not guesses):
+        if aimed := bool(leads) and (leads[-1][1].score > PROMISING or not guesses):
             shown, lead = leads.pop()
-            found = detect_and_triangulate(shown, outer, detector, ViewRig.at(lead.keypoints, outer.points), aimed=True)
-            worth_following = found.score > 1.2 * lead.score
+            view_rig = ViewRig.at(lead.keypoints, outer.points)
         else:
             shown, view_rig = guesses.pop(0)
-            found, worth_following = detect_and_triangulate(shown, outer, detector, view_rig, aimed=False), True
-        hypotheses.append(found)
-        if found.aimed and max(hypothesis.score for hypothesis in hypotheses) > CONVINCING:
+        hypotheses.append(found := detect_and_triangulate(shown, outer, view_rig, aimed))
+        if aimed and max(each.score for each in hypotheses) > CONVINCING:
             break
-        if worth_following and found.support.mean() > NOTHING_SEEN:
+        if found.support > NOTHING_SEEN and (not aimed or found.score > 1.2 * lead.score):
             leads.append((shown, found))
     hypotheses.sort(key=lambda hypothesis: -hypothesis.score)
     if hypotheses[0].score < NO_PERSON:

@@ -1,10 +1,14 @@
-"""The geometric method from rays to joints: the part that re-runs while an artist drags a slider."""
+"""The geometric method: from views to rays, and from rays to joints."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..model.arrays import Floats
+from ..detection.multiview_detection import ViewDetection
+from ..geometry.camera import Camera
+from ..model.arrays import Bytes, Floats
 from ..model.settings import Settings
 from ..model.skeleton import PAPER_JOINTS
+from ..views.camera_placement import ViewRig, all_cameras
 from .confidence import joint_confidence
 from .corrections import facing
 from .coverage import coverage
@@ -12,7 +16,7 @@ from .cross_sections import Section, refine
 from .intersection import Intersection, intersect
 from .keypoints_to_joints import regress_joints
 from .normalised_scan import NormalisedScan
-from .robust_triangulation import Consensus
+from .robust_triangulation import Consensus, Rays, find_consensus
 from .truncation import doubt_unseen
 
 
@@ -26,7 +30,18 @@ class Placed:
     sections: dict[str, Section]
 
 
+def triangulate(
+    scan: NormalisedScan, guess: Floats, views: int, render: Callable[[list[Camera]], Sequence[Bytes]] | None = None
+) -> tuple[list[ViewDetection], Consensus]:
+    """From views round a guess at the keypoints. `render` draws the first four."""
+    view_rig = ViewRig.at(guess, scan.outer.points)
+    cameras = all_cameras(view_rig, scan.outer.points, scan.outer.seen_from)[:views]
+    detections = scan.subject.see(view_rig, cameras, render(cameras[:4]) if render else ())
+    return detections, find_consensus(Rays.back_project(detections), guess)
+
+
 def place_joints(consensus: Consensus, scan: NormalisedScan, settings: Settings, flipped: bool = False) -> Placed:
+    """The part that runs again while an artist drags a slider."""
     crossing = intersect(consensus, settings.sphere / scan.size, scan.outer)
     keypoints = facing(crossing.points, flipped)
     crossed = regress_joints(keypoints)

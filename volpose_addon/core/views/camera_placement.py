@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry.camera import Camera, axes_towards, framing
+from ..geometry.planes import principal_axes
 from ..model.arrays import Floats
 from ..model.keypoints import both
 from ..model.rotations import plane_across
@@ -34,7 +35,7 @@ class ViewRig:
         """With the paper's front: across `up`, the direction in which the points spread least."""
         centre = points.mean(axis=0) if centre is None else centre
         plane = plane_across(up)
-        front = np.linalg.eigh(np.cov(plane @ points.T))[1][:, 0] @ plane
+        front = principal_axes(points @ plane.T)[-1] @ plane
         return cls(centre, up, front, float(np.quantile(np.linalg.norm(points - centre, axis=1), 0.999)))
 
     @classmethod

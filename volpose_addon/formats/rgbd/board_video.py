@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.capture.recording import Recording
 from ...core.model.arrays import Bytes
+from ...core.model.settings import USUAL_FPS
 from ..config import reading
 from ..errors import UnreadableError
 from ..intrinsics import camera_table, lens_from
@@ -29,7 +30,7 @@ def read_board_video(path: Path, container: "InputContainer", intrinsics: Path) 
         table = camera_table(intrinsics, path.stem)
         lens = lens_from(table, stream.codec_context.width, stream.codec_context.height)
     times = (np.array(stamps) - stamps[0]) * float(stream.time_base)
-    fps, serial = float(stream.average_rate or 30), str(table.get("serial", path.stem))
+    fps, serial = float(stream.average_rate or USUAL_FPS), str(table.get("serial", path.stem))
     return Recording(path.name, serial, fps, times, lens, None, lens, _Player(path).picture)
 
 

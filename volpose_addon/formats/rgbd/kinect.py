@@ -11,6 +11,7 @@ import numpy as np
 from ...core.capture.recording import Recording
 from ...core.model.arrays import Bytes, Floats
 from ...core.model.errors import VolPoseError
+from ...core.model.settings import USUAL_FPS
 from ..errors import UnreadableError
 from .kinect_lenses import factory_lenses
 from .matroska import Block, find_blocks
@@ -83,7 +84,7 @@ def read_kinect(path: Path, container: "InputContainer") -> Recording:
         raise UnreadableError("ends before its first whole depth frame", "copy or record it again")
     colour = colour_stream and _track(path, colour_stream, blocks, ("mjpeg", *_RAW_COLOUR))
     lens, colour_lens, to_colour = factory_lenses(attached[0], depth.size, colour.size if colour else None)
-    tags, fps = container.metadata, float(depth_stream.average_rate or depth_stream.guessed_rate or 30)
+    tags, fps = container.metadata, float(depth_stream.average_rate or depth_stream.guessed_rate or USUAL_FPS)
     start, behind_master, behind_colour = (
         float(tags.get(f"K4A_{name}_NS", 0)) * 1e-9 for name in ("START_OFFSET", "SUBORDINATE_DELAY", "DEPTH_DELAY")
     )

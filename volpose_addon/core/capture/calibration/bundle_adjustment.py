@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.spatial.transform import Rotation
 
 from ...geometry.intrinsics import Lens
-from ...geometry.transforms import moved, se3_increment, se3_jacobian
+from ...geometry.transforms import se3_increment
 from ...model.arrays import Floats
-from .board_observation import BoardObservation
+from ...model.kinematics import transform
 from .pose_graph import SyncedFrame, board_pose
 
 PIXEL_NOISE = 0.4
 DEPTH_NOISE = 0.003  # metres
 OUTLIER = 3.0  # in units of the noise
-STEPS = 40
+SOLVER = {"loss": "soft_l1", "f_scale": OUTLIER, "x_scale": "jac", "ftol": 1e-7, "max_nfev": 60}
+SOLVER |= {"tr_options": {"atol": 1e-8, "btol": 1e-8}}  # LSMR's own would stop a few tenths of a millimetre short
 
 
 @dataclass(frozen=True)
@@ -29,52 +32,37 @@ class Adjusted:
 def adjust(
     frames: Sequence[SyncedFrame], corners: Floats, lenses: Sequence[Lens], cameras: Sequence[Floats], free_scale: bool
 ) -> Adjusted:
-    """Robust Gauss-Newton on the corners' pixels and depths. The first camera stays where it is."""
+    """Robust least squares on the corners' pixels and depths. The first camera stays where it is."""
+    from scipy.optimize import least_squares
+
     clearest = [max(frame.items(), key=lambda item: np.ptp(item[1].pixels, axis=0).prod()) for frame in frames]
-    poses = [*cameras, *(cameras[camera] @ board_pose(observation, corners) for camera, observation in clearest)]
-    observations = [
-        (c, len(cameras) + m, observation) for m, frame in enumerate(frames) for c, observation in frame.items()
-    ]
-    scale, size = 1.0, 6 * len(poses) + 1
-    free = slice(6, size if free_scale else size - 1)
-    for _ in range(STEPS):
-        normal, gradient = 1e-3 * np.eye(size), np.zeros(size)
-        for camera, board, observation in observations:
-            errors, jacobian = _residuals(observation, corners * scale, lenses[camera], poses[camera], poses[board])
-            weighted = jacobian.T / np.hypot(1, errors / OUTLIER)
-            own = np.r_[6 * camera : 6 * camera + 6, 6 * board : 6 * board + 6, size - 1]
-            normal[np.ix_(own, own)] += weighted @ jacobian
-            gradient[own] += weighted @ errors
-        step = np.zeros(size)
-        step[free] = -np.linalg.solve(normal[free, free], gradient[free])
-        poses = [pose @ se3_increment(own) for pose, own in zip(poses, step[:-1].reshape(-1, 6), strict=True)]
-        scale *= 1 + step[-1]
-        if np.abs(step[: 6 * len(cameras)]).max() < 1e-5:
-            break
-    in_pixels: list[list[float]] = [[] for _ in cameras]
-    in_metres: list[list[float]] = [[] for _ in cameras]
-    for camera, board, observation in observations:
-        points = moved(np.linalg.inv(poses[camera]) @ poses[board], corners[observation.ids] * scale)
-        in_pixels[camera].extend(np.linalg.norm(lenses[camera].project(points) - observation.pixels, axis=1))
-        if observation.lifted is not None:
-            in_metres[camera].extend(np.linalg.norm(points - observation.lifted, axis=1))
-    pixel_errors, depth_errors = ([np.array(own) for own in errors] for errors in (in_pixels, in_metres))
-    return Adjusted(poses[: len(cameras)], poses[len(cameras) :], scale, pixel_errors, depth_errors)
+    start = np.array([*cameras, *(cameras[camera] @ board_pose(seen, corners) for camera, seen in clearest)])
+    vectors = np.hstack([Rotation.from_matrix(start[:, :3, :3]).as_rotvec(), start[:, :3, 3]])
+    views = [(c, board, seen) for board, frame in enumerate(frames, len(cameras)) for c, seen in frame.items()]
+    # From here on, a row for each corner of each view.
+    camera, board = np.repeat([view[:2] for view in views], [len(seen.ids) for *_, seen in views], axis=0).T
+    flat, pixels = np.vstack([corners[seen.ids] for *_, seen in views]), np.vstack([seen.pixels for *_, seen in views])
+    lifted = np.vstack([corners[seen.ids] * np.nan if seen.lifted is None else seen.lifted for *_, seen in views])
 
+    def solution(unknowns: Floats) -> tuple[Floats, Floats, Floats]:
+        """The poses, and each corner's error in pixels and in metres. The last unknown is the board's growth."""
+        poses = se3_increment(np.append(vectors[0], unknowns[:-1]).reshape(-1, 6))
+        relative = (np.linalg.inv(poses[: len(cameras), None]) @ poses)[camera, board, :3]
+        points, projected = transform(relative, flat * (1 + free_scale * unknowns[-1])), np.empty_like(pixels)
+        for index, lens in enumerate(lenses):
+            projected[camera == index] = lens.project(points[camera == index])
+        return poses, projected - pixels, points - lifted
 
-def _residuals(
-    observation: BoardObservation, corners: Floats, lens: Lens, camera: Floats, board: Floats
-) -> tuple[Floats, Floats]:
-    """Each measure's miss, in units of its noise, and its 13 slopes: by the camera, the board and the scale."""
-    corners, relative = corners[observation.ids], np.linalg.inv(camera) @ board
-    points = moved(relative, corners)
-    probes = lens.project(points[:, None] + 1e-6 * np.eye(4, 3))
-    errors = (probes[:, 3] - observation.pixels) / PIXEL_NOISE
-    gradients = (probes[:, :3] - probes[:, 3:]).swapaxes(1, 2) / (1e-6 * PIXEL_NOISE)
-    if observation.lifted is not None:
-        errors = np.column_stack([errors, (points - observation.lifted)[:, 2] / DEPTH_NOISE])
-        gradients = np.concatenate([gradients, np.tile([0, 0, 1 / DEPTH_NOISE], (len(points), 1, 1))], axis=1)
-    on_board = gradients @ relative[:3, :3]
-    by_scale = np.sum(on_board * corners[:, None], axis=2, keepdims=True)
-    jacobian = [-se3_jacobian(points[:, None], gradients), se3_jacobian(corners[:, None], on_board), by_scale]
-    return errors.ravel(), np.concatenate(jacobian, axis=2).reshape(-1, 13)
+    def residuals(unknowns: Floats) -> Floats:
+        _, in_pixels, in_metres = solution(unknowns)
+        return np.column_stack([in_pixels / PIXEL_NOISE, np.nan_to_num(in_metres[:, 2]) / DEPTH_NOISE]).ravel()
+
+    each = sparse.identity(len(start), format="csr")
+    by_pose = sparse.kron((each[camera] + each[board])[:, 1:], np.ones((3, 6)))
+    sparsity = sparse.hstack([by_pose, np.ones((3 * len(flat), 1))])
+    found = least_squares(residuals, np.append(vectors[1:], 0), jac_sparsity=sparsity, **SOLVER).x
+    poses, *errors = solution(found)
+    in_pixels, in_metres = (np.linalg.norm(part, axis=1) for part in errors)
+    own = [camera == index for index in range(len(cameras))]
+    by_camera = [in_pixels[rows] for rows in own], [in_metres[rows & np.isfinite(in_metres)] for rows in own]
+    return Adjusted(list(poses[: len(cameras)]), list(poses[len(cameras) :]), 1 + free_scale * found[-1], *by_camera)

@@ -71,7 +71,7 @@ def refine_by_icp(frames: Sequence[Mapping[int, SmoothedDepthMap]], poses: Seque
                 normal[np.ix_(own, own)] += weighted @ jacobian
                 gradient[own] += weighted @ residuals
         step = -np.linalg.solve(normal, gradient)
-        poses = [pose @ se3_increment(own) for pose, own in zip(poses, step.reshape(-1, 6), strict=True)]
+        poses = list(poses @ se3_increment(step.reshape(-1, 6)))
         travelled += step
     return poses
 
