@@ -1,7 +1,7 @@
 """A character as GLB, FBX, BVH or JSON."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,14 +16,19 @@ from ..core.model.errors import VolPoseError
 from ..core.model.placement import IN_METRES
 from ..core.skinning.presets import PRESETS
 from ..formats.atomic import atomic_path
+from ..formats.glb import Glb
 from ..scene import characters
-from ..scene.character.storage import played_motion, stored_bound, stored_settings
+from ..scene.character.storage import played_motion, stored_bound, stored_rest
 from ..scene.context import objects_in_layer
+from ..scene.materials import normal_map_of
+from ..scene.normals import smooth_across_seams, unfacet
 from ..scene.units import set_rate
 from ..scene.versions import set_gltf_rate
-from . import export_scene
+from . import export_scene, lods
 from .bvh import write_bvh
-from .fbx_materials import simplify_materials
+from .fbx_materials import blacken_highlights, simplify_materials
+from .heavy_meshes import put_in_place, stood_in_for
+from .materials import copy_materials, fill_slots, make_matte, make_unlit
 from .result_json import write_motion
 from .sampling import sampled_moves, timing
 
@@ -51,7 +56,8 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
         return
     if not skins:
         raise VolPoseError(f"'{character.name}' has no skin any more; undo its removal, or export BVH.")
-    preset, name = PRESETS[stored_settings(character).preset], characters.record_of(character)["name"]
+    settings = export_scene.export_settings(character)
+    preset, name = PRESETS[settings.preset], characters.record_of(character)["name"]
     source = characters.deformer(character)
     others = [o for o in objects_in_layer() if o.type == "MESH" and o not in skins]
     worn = [o for o in others if o.find_armature() == source or (o.parent == source and o.parent_type == "BONE")]
@@ -60,12 +66,22 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
         meshes = export_scene.copy_meshes(character, [*skins, *worn], armature)
         # Unreal takes an armature of any other name for a second root bone.
         renamed.enter_context(export_scene.named(armature, "Armature"))
+        scanned = [mesh for mesh, original in meshes if original not in worn or characters.PROP in original]
+        unlit = _shade(scanned, [mesh for mesh, _ in meshes if mesh not in scanned], settings.unlit, renamed)
+        families = {}
         for mesh, original in meshes:
-            renamed.enter_context(export_scene.named(mesh, original.name))
+            due, levels = original.name, [mesh]
+            if settings.lods:
+                levels = families[due] = [mesh, *lods.coarser_copies(mesh, settings.lods, stored_rest(character))]
+            for number, level in enumerate(levels):
+                renamed.enter_context(export_scene.named(level, _level_name(due, number) if settings.lods else due))
+                level.data.name = level.name
         if "glb" in paths:
             export_scene.animate(scene, armature, name, moves)
-            _glb(paths["glb"], scene, fps, stored_settings(character).influences)
+            _glb(paths["glb"], scene, fps, settings.influences, families, unlit)
         if "fbx" in paths:
+            for due, levels in families.items():
+                renamed.enter_context(export_scene.named(lods.group_for_fbx(levels), due))
             export_scene.level_root(armature, preset.fbx_axes)
             export_scene.rescale(scene, preset.fbx_unit)
             scale = np.diag([*[1 / preset.fbx_unit] * 3, 1])
@@ -75,7 +91,28 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
                 for bone, move in moves.items()
             }
             export_scene.animate(scene, armature, name, held)
-            _fbx(paths["fbx"], scene, armature, name, preset.fbx_axes, renamed)
+            _fbx(paths["fbx"], scene, armature, name, preset.fbx_axes, unlit)
+
+
+def _shade(
+    scanned: Sequence[bpy.types.Object], worn: Sequence[bpy.types.Object], is_unlit: bool, renamed: ExitStack
+) -> list[bpy.types.Material]:
+    """Give the copies materials of their own, and make the scanned ones smooth and matte. The unlit are returned."""
+    for mesh in scanned:
+        unfacet(mesh)
+        smooth_across_seams(mesh.data)
+        fill_slots(mesh)
+    matte = copy_materials(scanned)
+    for material, due in (matte | copy_materials(worn)).items():
+        renamed.enter_context(export_scene.named(material, due))
+    for material in matte:
+        make_matte(material)
+    return list(matte) if is_unlit else []
+
+
+def _level_name(name: str, number: int) -> str:
+    """Within the 63 bytes that Blender keeps of a name."""
+    return f"{name.encode()[:58].decode(errors='ignore')}_LOD{number}"
 
 
 @contextmanager
@@ -91,24 +128,51 @@ def _exported(path: Path) -> Iterator[Path]:
         shutil.copyfile(Path(folder, path.name), temporary)
 
 
-def _glb(path: Path, scene: bpy.types.Scene, fps: float, influences: int) -> None:
+def _glb(
+    path: Path,
+    scene: bpy.types.Scene,
+    fps: float,
+    influences: int,
+    families: Mapping[str, Sequence[bpy.types.Object]],
+    unlit: Sequence[bpy.types.Material],
+) -> None:
     set_gltf_rate(scene, fps)
+    for material in unlit:
+        make_unlit(material)
     with _exported(path) as scratch:
-        bpy.ops.export_scene.gltf(
-            filepath=str(scratch),
-            export_format="GLB",
-            use_active_scene=True,
-            export_animation_mode="ACTIVE_ACTIONS",
-            export_anim_single_armature=False,  # or every other action in the file is laid over this one
-            export_nla_strips_merged_animation_name="Take",
-            export_optimize_animation_size=False,
-            export_influence_nb=max(influences, 4),
-        )
+        with stood_in_for(scene.objects[:]) as heavy:
+            bpy.ops.export_scene.gltf(
+                filepath=str(scratch),
+                export_format="GLB",
+                use_active_scene=True,
+                export_tangents=any(map(normal_map_of, _materials(scene))),
+                export_animation_mode="ACTIVE_ACTIONS",
+                export_anim_single_armature=False,  # or every other action in the file is laid over this one
+                export_nla_strips_merged_animation_name="Take",
+                export_optimize_animation_size=False,
+                export_influence_nb=max(influences, 4),
+            )
+        if heavy or families:
+            glb = Glb(scratch)
+            for mesh in heavy:
+                put_in_place(glb, mesh, influences)
+            if families:
+                lods.link_in_glb(glb, families.values())
+            glb.write(scratch)
     set_rate(scene, fps)
 
 
+def _materials(scene: bpy.types.Scene) -> list[bpy.types.Material]:
+    return list(dict.fromkeys(slot.material for each in scene.objects for slot in each.material_slots if slot.material))
+
+
 def _fbx(
-    path: Path, scene: bpy.types.Scene, armature: bpy.types.Object, name: str, axes: tuple[str, str], renamed: ExitStack
+    path: Path,
+    scene: bpy.types.Scene,
+    armature: bpy.types.Object,
+    name: str,
+    axes: tuple[str, str],
+    unlit: Sequence[bpy.types.Material],
 ) -> None:
     # Engines take the pose at the current frame for the rest pose. Before its strip, the action has no effect.
     animation = armature.animation_data
@@ -118,12 +182,11 @@ def _fbx(
         bone.matrix_basis = Matrix()
     scene.frame_set(-10)
     with _exported(path) as scratch:
-        for material, due in simplify_materials(scene.objects, scratch.parent).items():
-            renamed.enter_context(export_scene.named(material, due))
+        simplify_materials(_materials(scene), unlit, scratch.parent)
         bpy.ops.export_scene.fbx(
             filepath=str(scratch),
             apply_scale_options="FBX_SCALE_ALL",
-            object_types={"ARMATURE", "MESH"},
+            object_types={"ARMATURE", "MESH", "EMPTY"},
             mesh_smooth_type="FACE",
             add_leaf_bones=False,
             primary_bone_axis=axes[0],
@@ -134,6 +197,7 @@ def _fbx(
             path_mode="COPY",
             embed_textures=True,
         )
+        blacken_highlights(scratch)
 
 
 def _bvh(path: Path, character: bpy.types.Object, moves: Mapping[str, Floats], fps: float) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -9,6 +10,7 @@ from bpy_extras.io_utils import axis_conversion
 from mathutils import Matrix
 
 from ..core.model.arrays import Floats
+from ..core.model.settings import Settings
 from ..scene import characters
 from ..scene.builders.character import proxy_for
 from ..scene.builders.skin_stages import build_skin
@@ -54,6 +56,12 @@ def named(copy: bpy.types.Object | bpy.types.Material, name: str) -> Iterator[No
                 owner.name = name
 
 
+def export_settings(character: bpy.types.Object) -> Settings:
+    """As it was bound, but for those that only an export reads, which need no Rebind."""
+    shown = (characters.linked(character, "rig") or character).volpose.settings
+    return replace(stored_settings(character), lods=shown.lods, unlit=shown.unlit, triangles=shown.triangles)
+
+
 def copy_armature(character: bpy.types.Object) -> bpy.types.Object:
     """Only the bones: at the origin, without constraints."""
     armature = bpy.data.objects.new("Armature", character.data.copy())
@@ -67,7 +75,7 @@ def copy_meshes(
     character: bpy.types.Object, originals: Sequence[bpy.types.Object], armature: bpy.types.Object
 ) -> list[tuple[bpy.types.Object, bpy.types.Object]]:
     """Each copy with its original. Engines need faces, so the clouds become one mesh."""
-    bound, settings, source = stored_bound(character), stored_settings(character), characters.deformer(character)
+    bound, settings, source = stored_bound(character), export_settings(character), characters.deformer(character)
     joints, bones = bound.joints, characters.joint_bones(character)
     renames = dict(zip(group_names(character, joints.names), (bones[j].name for j in joints.names), strict=True))
     clouds = [o for o in originals if not o.data.polygons and characters.SCANNED in o.data.attributes]
@@ -122,6 +130,6 @@ def level_root(armature: bpy.types.Object, axes: tuple[str, str]) -> None:
 
 def rescale(scene: bpy.types.Scene, unit: float) -> None:
     scene.unit_settings.scale_length = unit
-    for made in scene.objects:
+    for made in (each for each in scene.objects if each.data):
         made.data.transform(Matrix.Scale(1 / unit, 4), **({"shape_keys": True} if made.type == "MESH" else {}))
     bpy.context.view_layer.update()

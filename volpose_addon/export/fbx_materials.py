@@ -1,6 +1,8 @@
 """Materials that FBX can hold. Its exporter sees only a picture that is wired straight to a Principled shader."""
 
-from collections.abc import Iterable
+import mmap
+import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import bpy
@@ -10,16 +12,17 @@ import numpy as np
 from ..core.model.arrays import Floats
 from ..scene import attributes
 from ..scene.images import file_name, file_of
-from ..scene.materials import colour_sockets, upstream
-from ..scene.nodes import add_node
-from ..scene.versions import shader_tree
+from ..scene.materials import PLAIN_FILES, tint_of, tinted, upstream
+from .materials import principled
 
-_SUFFIXES = {b"\x89PN": ".png", b"\xff\xd8\xff": ".jpg"}  # by a file's first bytes: what every engine reads
+# A material's SpecularColor, and a SpecularFactor of zero just after it.
+_NO_HIGHLIGHT = re.compile(rb"SpecularColor.{21}D(.{8})D(.{8})D(.{8}).{14,32}?SpecularFactor.{22}D\x00{8}", re.DOTALL)
 
 
-def simplify_materials(meshes: Iterable[bpy.types.Object], folder: Path) -> dict[bpy.types.Material, str]:
-    """Give the meshes copies of their materials, with their pictures as files in a folder. Each copy's due name."""
-    copies: dict[bpy.types.Material, bpy.types.Material] = {}
+def simplify_materials(
+    materials: Iterable[bpy.types.Material], unlit: Collection[bpy.types.Material], folder: Path
+) -> None:
+    """Their pictures become files in a folder. FBX knows no unlit material, so such a one is black and glows."""
     files: dict[tuple[object, ...], bpy.types.Image] = {}
 
     def on_disk(image: bpy.types.Image, factor: Floats) -> bpy.types.Image:
@@ -27,41 +30,36 @@ def simplify_materials(meshes: Iterable[bpy.types.Object], folder: Path) -> dict
             files[key] = bpy.data.images.load(str(_saved(image, factor, folder)))
         return files[key]
 
-    for slot in (slot for mesh in meshes for slot in mesh.material_slots if slot.material):
-        if slot.material not in copies:
-            copy = copies[slot.material] = slot.material.copy()
-            tree = shader_tree(copy)
-            colour, factor = _rewire(tree) if tree and tree.get_output_node("ALL") else (None, np.ones(3))
-            for node in tree.nodes if tree else ():
-                if node.type == "TEX_IMAGE" and node.image:
-                    is_there = 0 not in node.image.size
-                    node.image = on_disk(node.image, factor if node == colour else np.ones(3)) if is_there else None
-        slot.material = copies[slot.material]
-    return {copy: original.name for original, copy in copies.items()}
+    for material in materials:
+        shader = principled(material)
+        colour, factor = _rewire(shader, material in unlit) if shader else (None, np.ones(3))
+        for node in material.node_tree.nodes:
+            if node.type == "TEX_IMAGE" and node.image:
+                is_there = 0 not in node.image.size
+                node.image = on_disk(node.image, factor if node == colour else np.ones(3)) if is_there else None
 
 
-def _rewire(tree: bpy.types.NodeTree) -> tuple[bpy.types.Node | None, Floats]:
+def blacken_highlights(path: Path) -> None:
+    """Blender writes the base colour as the specular one, and three.js, among others, ignores the factor of zero."""
+    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
+        for start, end in [found.span(part) for found in _NO_HIGHLIGHT.finditer(data) for part in (1, 2, 3)]:
+            data[start:end] = bytes(end - start)
+
+
+def _rewire(shader: bpy.types.Node, is_unlit: bool) -> tuple[bpy.types.Node | None, Floats]:
     """The node of the colour's picture, and the linear colour that it was multiplied by."""
-    output, factor = tree.get_output_node("ALL"), np.ones(3)
-    sockets = colour_sockets(output)
-    found = ((socket, node) for socket in sockets for node in upstream(socket) if node.type == "TEX_IMAGE")
-    socket, texture = next(found, (next(iter(sockets), None), None))
-    if socket is None:
-        return None, factor
-    for node in upstream(socket):
-        if node.type in ("MIX", "MIX_RGB") and node.blend_type == "MULTIPLY":
-            given = [each for each in node.inputs if each.enabled and not each.is_linked]
-            share = next((each.default_value for each in given if each.type == "VALUE"), 1)
-            for constant in (each.default_value[:3] for each in given if each.type == "RGBA"):
-                factor *= 1 + share * (np.array(constant) - 1)
-    shader = socket.node
-    if shader.type != "BSDF_PRINCIPLED":
-        inputs = {"Base Color": socket.default_value, "Roughness": 1.0}
-        shader = add_node(tree, "ShaderNodeBsdfPrincipled", inputs)
-    tree.links.new(shader.outputs[0], output.inputs["Surface"])
+    tree, colour = shader.id_data, shader.inputs["Base Color"]
+    texture, factor = next((node for node in upstream(colour) if node.type == "TEX_IMAGE"), None), tint_of(colour)
+    tree.links.new(shader.outputs[0], tree.get_output_node("ALL").inputs["Surface"])
+    if colour.is_linked:
+        colour.default_value = (1, 1, 1, 1)  # engines multiply the picture or the vertex colours by it
+    if is_unlit and (texture or not colour.is_linked):
+        for link in colour.links:
+            tree.links.remove(link)
+        shader.inputs["Emission Color"].default_value, colour.default_value = colour.default_value, (0, 0, 0, 1)
+        shader.inputs["Emission Strength"].default_value, colour = 1, shader.inputs["Emission Color"]
     if texture:
-        tree.links.new(texture.outputs["Color"], shader.inputs["Base Color"])
-        shader.inputs["Base Color"].default_value = (1, 1, 1, 1)  # some engines multiply the picture by it
+        tree.links.new(texture.outputs["Color"], colour)
     return texture, factor
 
 
@@ -70,11 +68,11 @@ def _saved(image: bpy.types.Image, factor: Floats, folder: Path) -> Path:
     data = b""
     if np.allclose(factor, 1) and image.source == "FILE" and not image.is_dirty:
         data = image.packed_file.data if image.packed_file else file_of(image).read_bytes()
-    if data[:3] not in _SUFFIXES:
+    if data[:3] not in PLAIN_FILES:
         data = cv2.imencode(".png", _multiplied(image, factor))[1].tobytes()
     stem = bpy.path.clean_name(Path(file_name(image)).stem)
     taken = {file.stem.casefold() for file in folder.iterdir()}
-    path = folder / f"{stem}{f'_{len(taken)}' * (stem.casefold() in taken)}{_SUFFIXES[data[:3]]}"
+    path = folder / f"{stem}{f'_{len(taken)}' * (stem.casefold() in taken)}{PLAIN_FILES[data[:3]]}"
     path.write_bytes(data)
     return path
 
@@ -87,7 +85,4 @@ def _multiplied(image: bpy.types.Image, factor: Floats) -> np.ndarray:
     pixels = np.broadcast_to(pixels.reshape(height, width, -1)[::-1], (height, width, 4))
     is_linear = image.is_float and not image.colorspace_settings.is_data
     colours = attributes.to_bytes(attributes.linear_to_srgb(pixels) if is_linear else pixels)
-    levels = attributes.linear_to_srgb(np.arange(4096) / 4095) * 255
-    table = np.interp(np.outer(np.interp(np.arange(256), levels, np.arange(4096)), factor), np.arange(4096), levels)
-    scaled = cv2.LUT(np.ascontiguousarray(colours), np.rint(table).astype(np.uint8)[None])
-    return np.dstack([scaled[..., ::-1], attributes.to_bytes(pixels[..., 3:])])
+    return np.dstack([tinted(colours, factor)[..., ::-1], attributes.to_bytes(pixels[..., 3:])])

@@ -1,5 +1,7 @@
 """The connectivity of (faces, 3) triangles. Half-edge `3 * face + k` runs from that corner to the face's next."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..model.arrays import Floats, Indices
@@ -60,3 +62,19 @@ def compacted(faces: Indices, count: int) -> tuple[Indices, Indices]:
     used = np.zeros(count, bool)
     used[faces] = True
     return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[faces]
+
+
+def shared_corners(vertices: Indices, values: Sequence[np.ndarray]) -> Indices:
+    """For each corner, one that stands for all that have its vertex and the same row of each of the values."""
+    firsts = np.empty(int(vertices.max()) + 1, np.int32)
+    firsts[vertices] = np.arange(len(vertices), dtype=np.int32)
+    shared, is_odd = firsts[vertices], np.zeros(len(vertices), bool)
+    columns = [column for each in values for column in each.reshape(len(vertices), -1).T]
+    for column in columns:
+        is_odd |= column != column[shared]
+    odd = np.flatnonzero(is_odd)
+    odd = odd[np.lexsort([column[odd] for column in (*columns, vertices)])]
+    is_new = np.ones(len(odd), bool)
+    is_new[1:] = np.any([column[odd[1:]] != column[odd[:-1]] for column in (*columns, vertices)], axis=0)
+    shared[odd] = odd[is_new][np.cumsum(is_new) - 1]
+    return shared

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..geometry.decimation import Decimated, decimate
 from ..geometry.graphs import weld_vertices
-from ..geometry.half_edges import compacted
+from ..geometry.half_edges import compacted, shared_corners
 from ..geometry.point_cloud import face_areas
 from ..model.arrays import Bytes, Floats, Indices
 from ..model.skeleton import Joints
@@ -42,22 +42,16 @@ def surface_of_cloud(cloud: Surface, joints: Joints, triangles: int) -> Surface:
     return Surface(dense.points[used], None if dense.colours is None else dense.colours[used], faces)
 
 
-def reduced(points: Floats, faces: Indices, joints: Joints, budgets: Sequence[int], labels: Indices) -> list[Decimated]:
+def reduced(
+    points: Floats, faces: Indices, joints: Joints, budgets: Sequence[int], looks: Sequence[np.ndarray]
+) -> list[Decimated]:
     """Within each of some falling budgets. The mesh stands as the joints do.
 
-    Of the points in one place, the first stands for all. The borders between the corners' (faces, 3) labels are
-    kept. A wedge of the result is the number of a corner that had that point and label.
+    Of the points in one place, the first stands for all. `looks` each have a row for every corner, and seams where
+    those differ are kept. A wedge of the result is the number of a corner that had that point and those rows.
     """
     faces, detail = weld_vertices(points).astype(np.int32)[faces], _detail(points, joints)
-    corners, plain = np.arange(faces.size, dtype=np.int32), faces.ravel()
-    firsts = np.empty(len(points), np.int32)
-    firsts[plain] = corners
-    wedges = firsts[plain]
-    odd = np.flatnonzero(labels.ravel() != labels.ravel()[wedges])
-    keys = labels.ravel()[odd].astype(np.int64) * len(points) + plain[odd]
-    _, first, same = np.unique(keys, return_index=True, return_inverse=True)
-    wedges[odd] = odd[first[same]]
-    levels = [Decimated(faces, wedges.reshape(-1, 3), corners[: len(faces)])]
+    levels = [Decimated(faces, shared_corners(faces.ravel(), looks).reshape(-1, 3), np.arange(len(faces)))]
     for most in budgets:
         level = decimate(points, levels[-1].faces, most, detail, levels[-1].wedges)
         levels.append(replace(level, origins=levels[-1].origins[level.origins]))

@@ -34,8 +34,7 @@ def rebuild_skins(build: SkinBuild) -> Steps[None]:
         seen = np.repeat([skin == build.meshed[0] for skin in skins], [len(skin.data.vertices) for skin in skins])
         seen[full.faces[is_new]] = False
         cloud = CloudColours(build.meshed[1], gathered(skins, partial(layer, SCANNED, "FLOAT_VECTOR", "POINT")), seen)
-    regions = np.repeat(is_new[:, None], 3, axis=1)
-    (kept,) = yield "Reducing", partial(reduced, full.points, full.faces, build.rest, [most], regions)
+    (kept,) = yield "Reducing", partial(reduced, full.points, full.faces, build.rest, [most], [np.repeat(is_new, 3)])
     maps = yield "Baking", partial(baked_maps, full, kept.faces, build.rest, bumps, cloud)
 
     made = reduced_object(skins, kept, with_look=False)

@@ -38,6 +38,16 @@ def triangle_polygons(mesh: bpy.types.Mesh) -> Indices:
     return attributes.read(mesh.loop_triangle_polygons, "value", dtype=np.int32)
 
 
+def corner_vertices(mesh: bpy.types.Mesh) -> Indices:
+    return attributes.values_of(mesh.attributes[".corner_vert"])
+
+
+def triangle_slots(mesh: bpy.types.Mesh) -> Indices:
+    """The material slot of each."""
+    slots = layer("material_index", "INT", "FACE", mesh).clip(0, max(len(mesh.materials) - 1, 0))
+    return slots[triangle_polygons(mesh)]
+
+
 def triangle_count(mesh: bpy.types.Mesh) -> int:
     return len(mesh.loops) - 2 * len(mesh.polygons)
 

@@ -11,6 +11,7 @@ from ...core.model.arrays import Floats
 from ...core.scan.segmentation import drop_nonfinite
 from ..context import revealed
 from ..mesh_extraction import read_surface, unposed, world_points
+from ..normals import unfacet
 from ..objects import add_scan, lighten_dots
 from .shape_keys import add_shape_keys, read_shape_keys
 
@@ -57,4 +58,5 @@ def _placed(scan: bpy.types.Object, mesh: bpy.types.Mesh, matrix: Floats) -> bpy
     copy.vertex_groups.clear()
     copy.shape_key_clear()
     bpy.context.collection.objects.link(copy)
+    unfacet(copy)
     return copy

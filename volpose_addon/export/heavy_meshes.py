@@ -1,0 +1,124 @@
+"""Millions of triangles into a GLB. Blender's exporter takes a kilobyte for each, so it is given a stand-in of one
+triangle for each material, and the arrays are put in its place afterwards.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.geometry.decimation import Decimated
+from ..core.geometry.half_edges import shared_corners
+from ..core.model.arrays import Floats, Indices
+from ..core.model.rotations import unit
+from ..formats.glb import INDICES, Glb
+from ..scene import attributes
+from ..scene.character.reduced_mesh import (
+    corner_vertices,
+    reduced_object,
+    triangle_corners,
+    triangle_count,
+    triangle_slots,
+)
+from ..scene.character.vertex_groups import read_groups
+
+HEAVY = 250_000  # triangles
+_FULL = 2**16 - 1  # a weight or a colour of one
+
+
+@contextmanager
+def stood_in_for(objects: Sequence[bpy.types.Object]) -> Iterator[list[bpy.types.Object]]:
+    """The heavy meshes among them, each of which holds a stand-in meanwhile."""
+    heavy = {each: each.data for each in objects if each.type == "MESH" and triangle_count(each.data) > HEAVY}
+    for each, mesh in heavy.items():
+        firsts = np.unique(triangle_slots(mesh), return_index=True)[1]
+        faces = corner_vertices(mesh)[triangle_corners(mesh)[firsts]]
+        each.data = reduced_object([each], Decimated(faces, 3 * firsts[:, None] + np.arange(3), firsts), True).data
+    try:
+        yield list(heavy)
+    finally:
+        for each, mesh in heavy.items():
+            each.data = mesh
+
+
+def put_in_place(glb: Glb, heavy: bpy.types.Object, influences: int) -> None:
+    node = next(node for node in glb.json["nodes"] if node.get("name") == heavy.name and "mesh" in node)
+    mesh, written = heavy.data, glb.json["meshes"][node["mesh"]]
+    written["name"], primitives = heavy.name, written["primitives"]
+    layers = {f"TEXCOORD_{index}": mesh.attributes[uvs.name] for index, uvs in enumerate(mesh.uv_layers)}
+    if mesh.color_attributes:
+        layers["COLOR_0"] = mesh.color_attributes[max(mesh.color_attributes.render_color_index, 0)]
+    layers = {name: layer for name, layer in layers.items() if any(name in each["attributes"] for each in primitives)}
+    on_corners = {name: _encoded(layer) for name, layer in layers.items() if layer.domain == "CORNER"}
+    if mesh.normals_domain != "POINT":
+        on_corners["NORMAL"] = _normals(mesh.corner_normals)
+    vertices = corner_vertices(mesh)
+    shared = shared_corners(vertices, list(on_corners.values()))
+    is_first = shared == np.arange(len(shared), dtype=np.int32)
+    vertices, indices = vertices[is_first], (np.cumsum(is_first, dtype=np.uint32) - 1)[shared][triangle_corners(mesh)]
+    arrays = {name: on_corners.pop(name)[is_first] for name in list(on_corners)}
+    arrays |= {name: _encoded(layer)[vertices] for name, layer in layers.items() if layer.domain == "POINT"}
+    if "NORMAL" not in arrays:
+        arrays["NORMAL"] = _normals(mesh.vertex_normals)[vertices]
+    joints = [glb.json["nodes"][joint]["name"] for joint in glb.json["skins"][node["skin"]]["joints"]]
+    arrays |= {name: values[vertices] for name, values in _weights(heavy, joints, influences).items()}
+    found = {
+        name: glb.add(values, normalized=True) if name.startswith(("COLOR", "WEIGHTS")) else glb.add(values)
+        for name, values in arrays.items()
+    }
+    points, targets = attributes.positions(mesh), []
+    found["POSITION"] = _add_places(glb, points[vertices])
+    for key in (mesh.shape_keys.key_blocks[name] for name in written.get("extras", {}).get("targetNames", ())):
+        targets.append({"POSITION": _add_places(glb, (attributes.read(key.data, "co", 3) - points)[vertices])})
+    slots = triangle_slots(mesh)
+    for primitive, slot in zip(primitives, np.unique(slots), strict=True):
+        own = {name: index for name, index in found.items() if name != "COLOR_0" or name in primitive["attributes"]}
+        primitive |= {"attributes": own, "indices": glb.add(indices[slots == slot].ravel(), INDICES)}
+        primitive |= {"targets": targets} if targets else {}
+
+
+def _y_up(vectors: Floats) -> Floats:
+    return np.column_stack([vectors[:, 0], vectors[:, 2], -vectors[:, 1]])
+
+
+def _add_places(glb: Glb, places: Floats) -> int:
+    places = _y_up(places)
+    return glb.add(places, min=places.min(axis=0).tolist(), max=places.max(axis=0).tolist())
+
+
+def _normals(items: Any) -> Floats:
+    normals = attributes.read(items, "vector", 3)
+    normals[~normals.any(axis=1), 2] = 1
+    return _y_up(unit(normals))
+
+
+def _encoded(layer: bpy.types.Attribute) -> np.ndarray:
+    if layer.data_type == "FLOAT2":
+        uvs = np.nan_to_num(attributes.values_of(layer), copy=False)
+        uvs[:, 1] = 1 - uvs[:, 1]
+        return uvs
+    colours = attributes.read(layer.data, "color", 4)
+    colours *= _FULL
+    return np.clip(colours, 0, _FULL, out=colours).astype(np.uint16)
+
+
+def _weights(mesh: bpy.types.Object, joints: list[str], influences: int) -> dict[str, Indices]:
+    """Each vertex's strongest, in fours. One that has none follows the first joint."""
+    table = read_groups(mesh, joints)
+    counts = np.diff(table.indptr)
+    width = -(-max(counts.max(), 1) // 4) * 4
+    bones, values = np.zeros((len(counts), width), np.uint16), np.zeros((len(counts), width), np.float32)
+    is_given = np.arange(width) < counts[:, None]
+    bones[is_given], values[is_given] = table.indices, table.data
+    order = np.argsort(-values, axis=1)[:, : -(-influences // 4) * 4]
+    bones, values = np.take_along_axis(bones, order, axis=1), np.take_along_axis(values, order, axis=1)
+    shares = (values * (_FULL / np.maximum(values.sum(axis=1, keepdims=True), 1e-9))).astype(np.uint16)
+    shares[:, 0] = _FULL - shares[:, 1:].sum(axis=1)
+    bones[shares == 0] = 0
+    return {
+        f"{name}_{start // 4}": array[:, start : start + 4]
+        for name, array in (("JOINTS", bones), ("WEIGHTS", shares))
+        for start in range(0, order.shape[1], 4)
+    }

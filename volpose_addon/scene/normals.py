@@ -1,0 +1,33 @@
+"""Smooth shading for a scan, whose facets and seams are an accident of its file."""
+
+import bpy
+import numpy as np
+
+from ..core.geometry.graphs import weld_vertices
+from ..core.geometry.half_edges import smooth_normals
+from . import attributes
+
+FACETED = 0.3  # the share of sharp faces or edges, over which nobody chose them
+
+
+def unfacet(scan: bpy.types.Object) -> None:
+    """Normals that the file or the artist has given stay, unless they are only those of the faces."""
+    mesh = scan.data
+    sharp = [mesh.attributes[name] for name in ("sharp_face", "sharp_edge") if name in mesh.attributes]
+    if any(len(each.data) and attributes.values_of(each).mean() > FACETED for each in sharp):
+        if mesh.has_custom_normals:
+            with bpy.context.temp_override(object=scan, active_object=scan, mesh=mesh):
+                bpy.ops.mesh.customdata_custom_splitnormals_clear()
+        for name in {"sharp_face", "sharp_edge"} & set(mesh.attributes.keys()):
+            mesh.attributes.remove(mesh.attributes[name])
+
+
+def smooth_across_seams(mesh: bpy.types.Mesh) -> None:
+    """Where a file has split the vertices for its UVs, and given no normals, each side would be shaded alone."""
+    if mesh.has_custom_normals or mesh.normals_domain != "POINT" or 2 * len(mesh.edges) == len(mesh.loops):
+        return
+    points = attributes.positions(mesh)
+    firsts = weld_vertices(points).astype(np.int32)
+    if np.mean(firsts != np.arange(len(firsts))) > 0.002:
+        faces = firsts[attributes.read(mesh.loop_triangles, "vertices", 3, np.int32)]
+        mesh.normals_split_custom_set_from_vertices(smooth_normals(points, faces)[firsts])
