@@ -59,11 +59,11 @@ def deformer(character: bpy.types.Object) -> bpy.types.Object:
 
 
 def armatures_of(rig: bpy.types.Object) -> list[bpy.types.Object]:
-    """Those that were made from a rig, and stand where it does."""
-    character = character_of(rig)
-    return (
-        [o for o in (character, linked(character, "controls"), linked(character, "metarig")) if o] if character else []
-    )
+    """Those that were made from a rig, and stand where it does. So does the furniture."""
+    if (character := character_of(rig)) is None:
+        return []
+    made = (character, linked(character, "controls"), linked(character, "metarig"), *furniture_of(character))
+    return [each for each in made if each]
 
 
 def skins_of(character: bpy.types.Object) -> list[bpy.types.Object]:
@@ -143,6 +143,9 @@ def show_joints_of(rig: bpy.types.Object) -> None:
 
 
 def attach(skin: bpy.types.Object, armature: bpy.types.Object) -> None:
+    if skin.get(PROP) == FURNITURE:  # in an export, which has one root
+        skin.parent = armature
+        return
     modifier = next((m for m in skin.modifiers if m.type == "ARMATURE"), None)
     if modifier is None:
         modifier = skin.modifiers.new("Armature", "ARMATURE")

@@ -50,7 +50,7 @@ def bind(surface: Surface, joints: Joints, proxy: ProxyBody, influences: int = 4
 
     With `open_fists`, a hand that was scanned as one lump keeps its fingers' weights.
     """
-    surface, joints, proxy = _normalised(surface, joints, proxy)
+    surface, joints, proxy = normalised(surface, joints, proxy)
     with one_blas_thread():
         patches, scenery = _graph_and_scenery(surface, joints, proxy)
         table, parts, patches = _patch_weights(surface.points, patches, joints, proxy, scenery, open_fists)
@@ -60,11 +60,11 @@ def bind(surface: Surface, joints: Joints, proxy: ProxyBody, influences: int = 4
 
 def scenery_in(surface: Surface, joints: Joints, proxy: ProxyBody) -> Mask:
     """What `bind` would take for scenery."""
-    patches, scenery = _graph_and_scenery(*_normalised(surface, joints, proxy))
+    patches, scenery = _graph_and_scenery(*normalised(surface, joints, proxy))
     return scenery[patches.of_point]
 
 
-def _normalised(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[Surface, Joints, ProxyBody]:
+def normalised(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[Surface, Joints, ProxyBody]:
     """Round the pelvis, and at an adult's size. A point that is not finite becomes a stray."""
     origin, size = joints.positions[0], body_size(joints)
 
@@ -77,12 +77,19 @@ def _normalised(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[Sur
 
 def _graph_and_scenery(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[SurfaceGraph, Mask]:
     """The patches, facing outwards, and which of them are scenery."""
+    patches, gaps, _ = oriented_graph(surface, joints, proxy, KDTree(proxy.points))
+    scenery = find_scenery(surface, patches, gaps)
+    return patches.with_links(~scenery[patches.links].any(axis=1)), scenery
+
+
+def oriented_graph(
+    surface: Surface, joints: Joints, proxy: ProxyBody, tree: KDTree
+) -> tuple[SurfaceGraph, Floats, Indices]:
+    """The patches, facing outwards, with each one's distance from the nearest of the proxy's points, and its index."""
     hands = joints.tails[[joints.names.index(f"{side}_wrist") for side in SIDES]]
     patches = surface_graph(surface.points, surface.faces, hands)
-    gaps, nearest = KDTree(proxy.points).query(patches.centres)
-    scenery = find_scenery(surface, patches, gaps)
-    patches = patches.with_links(~scenery[patches.links].any(axis=1))
-    return _oriented(patches, proxy.normals[nearest], gaps, surface.faces is None), scenery
+    gaps, nearest = tree.query(patches.centres)
+    return _oriented(patches, proxy.normals[nearest], gaps, surface.faces is None), gaps, nearest
 
 
 def _oriented(patches: SurfaceGraph, outwards: Floats, gaps: Floats, is_cloud: bool) -> SurfaceGraph:
@@ -210,10 +217,7 @@ def _part_probabilities(patches: SurfaceGraph, distances: Floats) -> Floats:
     probabilities = np.exp((least - distances) / DOUBT)
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     confidence = probabilities.max(axis=1) ** 2 / (1 + (least[:, 0] / SNUG) ** 2) + 1e-5
-    first, second = patches.normals[patches.links.T]
-    spans = patches.spans
-    folds = np.einsum("nc,nc->n", first - second, spans) / (np.linalg.norm(spans, axis=1) + 1e-9)
-    return patches.smoothed(probabilities, confidence, LIMB_REACH / (1 + (np.maximum(folds, 0) / 0.4) ** 2))
+    return patches.smoothed(probabilities, confidence, patches.without_folds(LIMB_REACH))
 
 
 def _link_stretch(patches: SurfaceGraph, table: Floats, joints: Joints) -> Floats:

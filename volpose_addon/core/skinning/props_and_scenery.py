@@ -1,5 +1,7 @@
 """What a scan holds besides the person: scenery, and props in the hands. Lengths are in metres on an adult."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -16,16 +18,37 @@ FLOOR_AREA = 0.1  # square metres away from the body, under which no floor is lo
 FOREIGN = 0.07  # this far off the body, a surface is more than clothes
 TOUCH = 0.035
 SKIN = 0.02
+FLAT, PARALLEL = 0.007, np.cos(np.radians(20))  # how far from a plane its patches lie, and how they face
+PLANES, TRIALS = 10, 60
+LABEL_REACH = 0.04
+ENCLOSED = 0.004  # square metres: what an object cuts off from the person, and seems no more theirs, is its own
 CRUMB = 4  # patches
 HELD = 0.3  # the share of a prop's contact with the body that is with hands and forearms
 
 
+@dataclass(frozen=True)
+class Clearance:
+    """How each patch lies to the nearest point of the body."""
+
+    heights: Floats
+    facing: Floats  # the cosine between their normals
+    nearest: Floats  # (n, 3)
+    bones: Indices
+    parts: np.ndarray  # their names
+    centre_of_mass: Floats  # (3,), the body's
+
+
+def find_floor(surface: Surface, patches: SurfaceGraph, gaps: Floats) -> Mask:
+    """Its patches, given each patch's distance from the body."""
+    if patches.areas[gaps > ADRIFT].sum() < FLOOR_AREA:
+        return np.zeros(len(gaps), bool)
+    on_floor, islands = _on_floor(surface, patches.centres), patches.groups()
+    return on_floor & np.isin(islands, islands[on_floor & (gaps > ADRIFT)])  # a separate shoe keeps its sole
+
+
 def find_scenery(surface: Surface, patches: SurfaceGraph, gaps: Floats) -> Mask:
-    """The patches of the floor and of stray pieces, given each patch's distance from the body."""
-    on_floor = np.zeros(len(gaps), bool)
-    if patches.areas[gaps > ADRIFT].sum() > FLOOR_AREA:
-        on_floor, islands = _on_floor(surface, patches.centres), patches.groups()
-        on_floor &= np.isin(islands, islands[on_floor & (gaps > ADRIFT)])  # a separate shoe keeps its sole
+    """The patches of the floor and of stray pieces."""
+    on_floor = find_floor(surface, patches, gaps)
     groups = patches.groups(~on_floor)
     reach = np.where(np.bincount(groups)[groups] > CRUMB, ADRIFT, SKIN)
     near = np.bincount(groups, ~on_floor & (gaps < reach))[groups] > 0
@@ -50,6 +73,45 @@ def _on_floor(surface: Surface, places: Floats) -> Mask:
     shoes = above[above @ upwards < level + 0.012] @ flat
     sole = KDTree(shoes).query(places @ flat, distance_upper_bound=0.008)[0] < 0.008
     return heights < np.where(sole, -0.025, 0)
+
+
+def grown(patches: SurfaceGraph, seeds: Mask, person: Mask) -> Mask:
+    """An object's patches, from those that are surely its own and those that seem to be the person's.
+
+    The fitted body is drawn into what it touches, so flat faces are taken whole. Labels diffuse over the rest.
+    """
+    seeds = _with_planes(patches, seeds)
+    confidence = 10 * seeds + 0.3 * person + 1e-6
+    own = seeds | (patches.smoothed(seeds[:, None] * 1.0, confidence, patches.without_folds(LABEL_REACH))[:, 0] > 0.5)
+    pieces, rim = patches.groups(~own), patches.links[own[patches.links].any(axis=1)]
+    is_enclosed = np.isin(pieces, pieces[rim]) & (np.bincount(pieces, patches.areas * person) < ENCLOSED)[pieces]
+    return own | is_enclosed
+
+
+def _with_planes(patches: SurfaceGraph, seeds: Mask) -> Mask:
+    """And the patches that continue the seeds' planes, by sequential RANSAC."""
+    centres, normals, rng = patches.centres, patches.normals, np.random.default_rng(0)
+    seeds, unexplained = seeds.copy(), seeds.copy()
+
+    def inliers(origins: Floats, ups: Floats) -> Mask:
+        return (np.abs(centres @ ups.T - np.sum(origins * ups, axis=-1)) < FLAT) & (np.abs(normals @ ups.T) > PARALLEL)
+
+    for _ in range(PLANES):
+        if not unexplained.any():
+            break
+        tried = rng.choice(np.flatnonzero(unexplained), TRIALS)
+        votes = inliers(centres[tried], normals[tried])
+        plane = votes[:, (patches.areas @ votes * np.sqrt(patches.areas * unexplained @ votes)).argmax()]
+        for _ in range(2):
+            pieces = patches.groups(plane)
+            plane = plane & (np.bincount(pieces, plane & seeds)[pieces] > 0)
+            if plane.sum() > CRUMB:
+                middle = centres[plane].mean(axis=0)
+                plane = inliers(middle, np.linalg.eigh(np.cov(centres[plane].T))[1][:, 0])
+        pieces = patches.groups(plane)
+        seeds |= plane & (np.bincount(pieces, plane & seeds)[pieces] > CRUMB)
+        unexplained &= ~plane
+    return seeds
 
 
 def find_props(patches: SurfaceGraph, heights: Floats, facing: Floats, parts: np.ndarray, scenery: Mask) -> Indices:

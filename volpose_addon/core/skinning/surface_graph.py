@@ -40,6 +40,12 @@ class SurfaceGraph:
             len(self.centres), self.links if chosen is None else self.links[chosen[self.links].all(axis=1)]
         )
 
+    def without_folds(self, reach: float) -> Floats:
+        """(links,): the reach, cut short across concave creases."""
+        (first, second), spans = self.normals[self.links.T], self.spans
+        folds = np.einsum("nc,nc->n", first - second, spans) / (np.linalg.norm(spans, axis=1) + 1e-9)
+        return reach / (1 + (np.maximum(folds, 0) / 0.4) ** 2)
+
     def smoothed(self, values: Floats, confidence: Floats, reach: Floats | float) -> Floats:
         """(n, k) values, evened out over each link's `reach` in metres, and filled in where confidence is low."""
         first, second = self.links.T

@@ -1,6 +1,7 @@
 """The stages that take copies of a scan to a finished skin, in order."""
 
 from ..character.cloud_mesh import mesh_clouds
+from ..character.props import part_props, place_props
 from ..character.rebuilding import rebuild_skins
 from ..character.skin_build import SkinBuild, Steps
 from ..character.skinning import bind_skins
@@ -8,10 +9,12 @@ from ..character.twist_bones import keep_twist_edits, weight_twists
 
 STAGES = (
     keep_twist_edits,
+    part_props,
     mesh_clouds,
     bind_skins,
     rebuild_skins,
     weight_twists,
+    place_props,
 )
 
 

@@ -33,6 +33,7 @@ class SkinBuild:
     other_frames: list[tuple[Surface, Joints]] = field(default_factory=list)  # of a take
     is_export: bool = False  # a cloud is being meshed for a file, on a copy of the armature, whose rest pose stays
     meshed: tuple[bpy.types.Object, Surface] | None = None  # the skin that was just made of clouds, and their points
+    props: list[bpy.types.Object] = field(default_factory=list)  # newly parted from the skins, with furniture
     notes: list[str] = field(default_factory=list)  # for the artist
 
 
