@@ -18,6 +18,7 @@ TEARING = 300.0  # times the cost, for a collapse that takes a vertex off a seam
 OFFERED = 0.55  # the share of the vertices, cheapest first, from which each round chooses
 MOST_TURN = 0.3  # the cosine by which a collapse may turn a face
 SLIVER = 0.08  # a face's height over its length, under which none is made
+ROUNDS = 150  # at most: a manifold needs about five to halve, but a tangle refuses nearly every collapse
 BLOCK = 300_000  # faces reduced at once, which bounds the memory
 _ROWS, _COLUMNS = np.triu_indices(3)
 
@@ -47,7 +48,7 @@ def decimate(
     for is_strict in (True, False):
         if len(mesh.faces) > most:
             mesh = _collapsed(points, mesh, most, detail, is_strict=is_strict)
-    if len(mesh.faces) > most:  # more separate crumbs than the budget has faces for
+    if len(mesh.faces) > most:  # a tangle, or more separate crumbs than the budget has faces for
         sizes = np.linalg.norm(area_normals(points, mesh.faces), axis=1)
         mesh = _part(mesh, np.sort(np.argsort(-sizes)[:most]))
     return mesh
@@ -76,8 +77,9 @@ def _collapsed(
     places = points[used] - points[used[0]]
     places = (places * (1000 / (np.abs(places).max() + 1e-30))).astype(np.float32)  # costs then suit single precision
     state = _Collapser(places, faces, wedges, detail[used], None if held is None else held[used], is_strict)
-    while len(state.faces) > most and state.collapse(len(state.faces) - most):
-        pass
+    for _ in range(ROUNDS):
+        if len(state.faces) <= most or not state.collapse(len(state.faces) - most):
+            break
     return Decimated(used[state.faces].astype(np.int32), used_wedges[state.wedges], mesh.origins[state.origins])
 
 
@@ -132,7 +134,7 @@ class _Collapser:
         offered = np.flatnonzero(best >> 32 < np.float32(np.inf).view(np.int32))
         if not len(offered):
             return False
-        wanted = min(int(OFFERED * len(offered)), 2 * surplus)
+        wanted = min(int(OFFERED * len(offered)), 2 * surplus + 100)
         chosen = self._independent(offered[np.argpartition(best[offered], wanted)[: wanted + 1]])
         chosen = chosen[np.argsort(best[chosen])]
         edges, targets = best[chosen] & 0xFFFFFFFF, np.full(count, -1)
