@@ -40,7 +40,7 @@ def load_motion(path: Path, clip: str | None = None) -> Motion:
 
 
 @cache
-def load_character(path: Path) -> Character:
+def load_character(path: Path, joints: tuple[str, ...] = tuple(JOINTS)) -> Character:
     armature = _import_armature(path)
     armature.data.pose_position = "REST"
     bones = sorted(armature.data.bones, key=lambda bone: len(bone.parent_recursive))
@@ -69,7 +69,7 @@ def load_character(path: Path) -> Character:
         bones=[name.lower() for name in names],
         parents=[names.index(bone.parent.name) if bone.parent else -1 for bone in bones],
         heads=np.array([armature.matrix_world @ bone.head_local for bone in bones]),
-        joint_bones=bones_of(JOINTS, names),
+        joint_bones=bones_of(list(joints), names),
     )
 
 

@@ -37,7 +37,7 @@ class Character:
         girth, size = rng.uniform(0.92, 1.2), rng.uniform(0.9, 1.08)
         stretch = {part: rng.uniform(0.92, 1.08) for part in SIDED}
         linear = np.tile(np.eye(3), (len(self.bones), 1, 1))
-        for joint, bone in zip(JOINTS, self.joint_bones, strict=True):
+        for joint, bone in zip(JOINTS, self.joint_bones, strict=False):
             if joint in LIMB_END:
                 axis = limb_direction(self.heads[self.joint_bones], joint)
                 along = np.outer(axis, axis)

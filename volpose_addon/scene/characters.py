@@ -20,6 +20,8 @@ SOURCE = "volpose_source"  # on a new skin, until it is bound: the name of the s
 CAP = ".volpose_cap"  # on each face that closes a separated limb
 PROP = "volpose_prop"  # on an object that was parted from the scan: the bone that carries it, or FURNITURE
 FURNITURE = "furniture"
+REBUILT = "Rebuilt"  # on each face: whether it stands for what the scanner never saw
+ANCHOR, ANCHOR_PULL = ".volpose_anchor", ".volpose_anchor_pull"  # on their vertices: what gives them their weights
 _BOUND_WITH = ("preset", "rest", "influences", "mesh_clouds", "decimate", "twist_bones")
 SKIN_SETTINGS = tuple(name for name, declared in DECLARATIONS.items() if declared.stage == Stage.SKIN)
 

@@ -14,6 +14,7 @@ from .weights import Weights
 
 A_POSE = {"shoulder": 45.0}  # degrees down from a T-pose
 SPREAD = {"shoulder": -10.0, "hip": -35.0}
+OPEN = {"hip": -14.0}
 FLATTEST = 0.3  # of its volume: the most that a blend of bones may squash the skin, since unposing undoes that
 # Where a joint that the geometric method lacks lies: between two others, at a share of the way.
 _BETWEEN = {"spine": 0.17, "chest": 0.39, "upper_chest": 0.64, "clavicle": 0.15}
@@ -44,6 +45,11 @@ def rest_pose(joints: Joints, kind: str) -> Joints:
     # A person who is on their feet stays as they stood, and is only turned to the front.
     standing = spine[2] > 0.7 * np.linalg.norm(spine)
     return turned(joints, turn((UP if standing else spine, across), (UP, LEFT)) @ joints.rotations)
+
+
+def open_pose(joints: Joints) -> Joints:
+    """The T-pose at rest, but with the legs apart, so that no limb hides another."""
+    return turned(joints, stance(joints, OPEN).rotations @ _straightening(joints))
 
 
 def _straightening(joints: Joints) -> Floats:

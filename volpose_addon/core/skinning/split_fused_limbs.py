@@ -25,18 +25,30 @@ class Separation:
     caps: Indices  # (n, 3): new faces on the old points
 
 
+def find_webs(points: Floats, faces: Indices, weights: Weights, joints: Joints) -> Mask:
+    """The faces that tie two limbs together, of a mesh in the pose of the joints."""
+    strongest = weights.bones[:, 0][faces]
+    suspects = np.flatnonzero((strongest[:, 0] != strongest[:, 1]) | (strongest[:, 0] != strongest[:, 2]))
+    corners = faces[suspects].ravel()
+    before, after = (
+        np.linalg.norm(places.reshape(-1, 3, 3) - places.reshape(-1, 3, 3)[:, [1, 2, 0]], axis=2)
+        for places in (points[corners], _spread(points[corners], weights[corners], joints))
+    )
+    webs = np.zeros(len(faces), bool)
+    webs[suspects] = (after > STRETCH * before + WEB * body_size(joints)).any(axis=1)
+    return webs
+
+
+def _spread(points: Floats, weights: Weights, joints: Joints) -> Floats:
+    return transform(blend_between(weights, joints, stance(joints, SPREAD)), points.astype(np.float32))
+
+
 def separate(
     points: Floats, faces: Indices, weights: Weights, joints: Joints, polygons: Indices | None = None
 ) -> Separation:
     """For a mesh in the pose of the joints. Triangles that share one of the (faces,) polygons go together."""
-    spread = transform(blend_between(weights, joints, stance(joints, SPREAD)), points.astype(np.float32))
-    size, strongest = body_size(joints), weights.bones[:, 0][faces]
-    suspects = np.flatnonzero((strongest[:, 0] != strongest[:, 1]) | (strongest[:, 0] != strongest[:, 2]))
-    before, after = (
-        np.linalg.norm(p[faces[suspects]] - p[faces[suspects][:, [1, 2, 0]]], axis=2) for p in (points, spread)
-    )
-    webs = np.zeros(len(faces), bool)
-    webs[suspects] = (after > STRETCH * before + WEB * size).any(axis=1)
+    spread, size = _spread(points, weights, joints), body_size(joints)
+    webs = find_webs(points, faces, weights, joints)
     if polygons is not None:
         webs = np.isin(polygons, polygons[webs])
     if not webs.any():

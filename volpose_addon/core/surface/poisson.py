@@ -40,22 +40,28 @@ def mesh_cloud(cloud: Surface, size: float, foci: Sequence[Focus] = ()) -> Surfa
     voxel = max(VOXEL, 0.8 * spacing, float(np.prod(extent) / MOST_CELLS) ** (1 / 3))
     thinned = thin(samples, 0.5 * voxel)
     shell = find_outer_surface(thinned.points, spacing, voxel)
-    corner = shell.points.min(axis=0) - MARGIN * voxel
-    places = (shell.points - corner) / voxel
-    shape = [fft.next_fast_len(int(side) + MARGIN, real=True) for side in places.max(axis=0)]
-    field = _indicator_function(places, shell.normals, np.zeros(shape, np.float32))
-    for axis in range(3):
-        sides = np.moveaxis(field, axis, 0)
-        sides[[0, 1, -2, -1]] = np.maximum(sides[[0, 1, -2, -1]], 1e-3)
-    well_composed(field)
+    field, corner = closed_field(shell.points, shell.normals, voxel)
 
     most_ratio, places = int(voxel / max(FINEST * spacing, NOISIEST * scatter)), (samples.points - corner) / voxel
     spheres = [Focus(((f.centre - middle) / size - corner) / voxel, f.radius / size / voxel, f.fineness) for f in foci]
-    boxes = _boxes(spheres, (shell.points - corner) / voxel, shape) if most_ratio > 1 else []
+    boxes = _boxes(spheres, (shell.points - corner) / voxel, field.shape) if most_ratio > 1 else []
     finer = [_refined(field, places, low, high, min(r, most_ratio), spacing, voxel, shell) for low, high, r in boxes]
     points, faces = surface_nets(field, finer)
     points, faces = _cleaned(points * voxel + corner, faces, shell)
     return Surface(points * size + middle, _colours(thinned, points), faces)
+
+
+def closed_field(points: Floats, normals: Floats, voxel: float) -> tuple[Floats, Floats]:
+    """A grid that is negative inside some oriented points, and the place of its first node."""
+    corner = points.min(axis=0) - MARGIN * voxel
+    places = (points - corner) / voxel
+    shape = [fft.next_fast_len(int(side) + MARGIN, real=True) for side in places.max(axis=0)]
+    field = _indicator_function(places, normals, np.zeros(shape, np.float32))
+    for axis in range(3):
+        sides = np.moveaxis(field, axis, 0)
+        sides[[0, 1, -2, -1]] = np.maximum(sides[[0, 1, -2, -1]], 1e-3)
+    well_composed(field)
+    return field, corner
 
 
 def _spacing_and_scatter(points: Floats) -> tuple[float, float]:

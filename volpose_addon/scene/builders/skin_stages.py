@@ -1,6 +1,7 @@
 """The stages that take copies of a scan to a finished skin, in order."""
 
 from ..character.cloud_mesh import mesh_clouds
+from ..character.completion import complete_skins
 from ..character.props import part_props, place_props
 from ..character.rebuilding import rebuild_skins
 from ..character.skin_build import SkinBuild, Steps
@@ -11,6 +12,7 @@ STAGES = (
     keep_twist_edits,
     part_props,
     mesh_clouds,
+    complete_skins,
     bind_skins,
     rebuild_skins,
     weight_twists,

@@ -10,7 +10,7 @@ from ...core.model.arrays import Mask
 from ...core.surface.baking import CloudColours
 from ...core.surface.rebuilding import baked_maps, reduced
 from .. import attributes
-from ..characters import CAP, SCANNED
+from ..characters import CAP, REBUILT, SCANNED
 from ..materials import Palette, normal_map_of
 from ..mesh_extraction import read_meshes
 from ..objects import UV, baked_material
@@ -58,7 +58,7 @@ def _due(build: SkinBuild) -> list[bpy.types.Object]:
 
 
 def _new_triangles(mesh: bpy.types.Mesh) -> Mask:
-    return (layer(CAP, "INT", "FACE", mesh) != 0)[triangle_polygons(mesh)]
+    return ((layer(CAP, "INT", "FACE", mesh) != 0) | layer(REBUILT, "BOOLEAN", "FACE", mesh))[triangle_polygons(mesh)]
 
 
 def _replace(skins: Sequence[bpy.types.Object], made: bpy.types.Object) -> None:

@@ -1,6 +1,6 @@
 """Binding mesh objects: their weights, their separated limbs and their shape at rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,12 +13,13 @@ from ...core.model.arrays import Floats, Indices, Mask
 from ...core.model.kinematics import transform
 from ...core.model.skeleton import UP, Joints
 from ...core.model.surface import Surface
-from ...core.skinning.binding import bind
+from ...core.skinning.binding import Binding, bind
 from ...core.skinning.rest_pose import blend_between, unposed
 from ...core.skinning.split_fused_limbs import separate
 from ...core.skinning.weights import Weights
+from ...core.surface.completion.weighting import Anchors, bind_completed
 from .. import attributes
-from ..characters import CAP, PLACED, SCANNED, SOURCE
+from ..characters import ANCHOR, ANCHOR_PULL, CAP, PLACED, REBUILT, SCANNED, SOURCE
 from .skin_build import SkinBuild, Steps
 from .vertex_groups import read_groups, sign_groups, write_groups
 
@@ -41,17 +42,16 @@ def bind_skins(build: SkinBuild) -> Steps[None]:
     A new skin loses its scenery, and may be left empty.
     """
     skins, joints, rest, groups, before = build.skins, build.joints, build.rest, build.groups, build.before
-    binding = yield "Weighting", partial(bind, scanned_surface(skins), joints, build.proxy, build.settings.influences)
-    if left_out := _left_out(skins, binding.scenery):
-        build.notes.append(f"Left out of the skin, as no part of the person: {', '.join(left_out)}.")
+    binding = build.binding or (yield "Weighting", _weighting(build))
+    build.notes += left_out(skins, binding.scenery)
     start, shapes, soles = 0, [], []
     for skin in skins:
         mesh, points = skin.data, _scanned(skin.data)
         mine = slice(start, start := start + len(points))
         free, whole = _round_painted(skin, binding.weights[mine], joints, groups, build.own_groups)
-        kept = ~binding.scenery[mine] | (SCANNED in mesh.attributes)
         was_bound = SCANNED in mesh.attributes
-        _cut(mesh, points, whole, joints, kept)
+        kept = ~binding.scenery[mine] | was_bound
+        _cut(mesh, points, whole, joints, kept, parting=build.binding is None)
         write_groups(skin, free[kept], groups)
         attributes.write(mesh, SCANNED, "FLOAT_VECTOR", "POINT", points[kept])
         sign_groups(skin, free[kept].matrix if whole is free else read_groups(skin, groups))
@@ -65,14 +65,37 @@ def bind_skins(build: SkinBuild) -> Steps[None]:
     build.rest = replace(rest, positions=rest.positions + lift, tails=rest.tails + lift)
 
 
-def _left_out(skins: Sequence[bpy.types.Object], scenery: Mask) -> list[str]:
+def _weighting(build: SkinBuild) -> Callable[[], Binding]:
+    surface, meshes = scanned_surface(build.skins), [skin.data for skin in build.skins]
+    body = build.joints, build.proxy, build.settings.influences
+    if surface.faces is None or not any(ANCHOR in mesh.attributes for mesh in meshes):
+        return partial(bind, surface, *body)
+    rebuilt = np.concatenate([_flags(mesh, REBUILT)[_triangles(mesh)[1]] for mesh in meshes])
+    places, pulls = np.zeros((len(surface.points), 3), np.float32), np.zeros(len(surface.points), np.float32)
+    for mesh, end in zip(meshes, np.cumsum([len(mesh.vertices) for mesh in meshes]), strict=True):
+        if ANCHOR in mesh.attributes and ANCHOR_PULL in mesh.attributes:
+            places[end - len(mesh.vertices) : end] = attributes.read(mesh.attributes[ANCHOR].data, "vector", 3)
+            pulls[end - len(mesh.vertices) : end] = attributes.read(mesh.attributes[ANCHOR_PULL].data, "value")
+    return partial(bind_completed, surface, rebuilt, Anchors(places, pulls), *body)
+
+
+def _flags(mesh: bpy.types.Mesh, name: str) -> Mask:
+    """Of each polygon."""
+    layer = mesh.attributes.get(name)
+    if layer is None or layer.domain != "FACE" or layer.data_type not in ("BOOLEAN", "INT"):
+        return np.zeros(len(mesh.polygons), bool)
+    return attributes.read(layer.data, "value", dtype=bool if layer.data_type == "BOOLEAN" else np.int32) > 0
+
+
+def left_out(skins: Sequence[bpy.types.Object], scenery: Mask) -> list[str]:
+    """A note that names the scenery, if there is any."""
     parts, starts = [], np.cumsum([len(skin.data.vertices) for skin in skins])
     for skin, own in zip(skins, np.split(scenery, starts), strict=False):
         if SOURCE in skin and own.all():
             parts.append(f"'{skin[SOURCE]}'")
         elif SOURCE in skin and own.mean() > (0 if skin.data.polygons else STRAY_SHARE):
             parts.append(f"{own.sum():,} of the {len(own):,} points of '{skin[SOURCE]}'")
-    return parts
+    return [f"Left out of the skin, as no part of the person: {', '.join(parts)}."] if parts else []
 
 
 def keep_sculpting(skin: bpy.types.Object, joints: Joints, rest: Joints, groups: Sequence[str]) -> None:
@@ -100,9 +123,7 @@ def _triangles(mesh: bpy.types.Mesh) -> tuple[Indices, Indices]:
     """The scan's own (n, 3) triangles, and the polygon of each."""
     triangles = attributes.read(mesh.loop_triangles, "vertices", 3, np.int32)
     polygons = attributes.read(mesh.loop_triangle_polygons, "value", dtype=np.int32)
-    if CAP not in mesh.attributes:
-        return triangles, polygons
-    own = attributes.read(mesh.attributes[CAP].data, "value", dtype=np.int32)[polygons] == 0
+    own = ~_flags(mesh, CAP)[polygons]
     return triangles[own], polygons[own]
 
 
@@ -126,10 +147,12 @@ def _round_painted(
     return free, free.plus(painted, np.array(list(carriers.values())))
 
 
-def _cut(mesh: bpy.types.Mesh, points: Floats, weights: Weights, joints: Joints, kept: Mask) -> None:
-    """Remove the vertices that are not kept, and separate the limbs."""
+def _cut(mesh: bpy.types.Mesh, points: Floats, weights: Weights, joints: Joints, kept: Mask, parting: bool) -> None:
+    """Remove the vertices that are not kept. With `parting`, separate the limbs that corrected joints show fused."""
+    if kept.all() and not parting:
+        return
     triangles, polygons = _triangles(mesh)
-    whole = kept[triangles].all(axis=1)
+    whole = kept[triangles].all(axis=1) & ~_flags(mesh, REBUILT)[polygons] & parting
     separation = separate(points, triangles[whole], weights, joints, polygons[whole])
     if kept.all() and not separation.webs.any():
         return

@@ -1,0 +1,1 @@
+"""Rebuilding what the scanner never saw. Lengths are in metres on an adult."""

@@ -1,0 +1,113 @@
+"""Colour for new vertices, each from its own body part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...geometry.colour import lab_colours
+from ...geometry.laplacian import adjacency, edge_lengths, mesh_edges, screened
+from ...geometry.point_cloud import face_areas
+from ...geometry.unwrapping import Unwrapper
+from ...model.arrays import Bytes, Floats, Indices, Mask
+from ...skinning.binding import PARTS
+from ..baking import Texels
+from .body import Body, mean_body
+from .filling import Filling
+from .scan import Samples, Scan
+from .wrapping import Sighting, Wrapping, observe
+
+TEXEL = 0.002
+GUTTER = 4  # texels between charts
+ALONG = 3.0  # hems and cuffs run round a limb, so a step along it counts as this much further
+VOTERS = 24
+SHADOW = 0.008  # from a rim, where the other limb darkened the surface
+BLEND = 0.012  # over which a patch takes up the colour of its rim
+UNLIKE = 14.0  # CIELAB units from a hand's usual colour, past which a sample is of what it touched
+_AXES = np.eye(3)[[0 if name.endswith(("arm", "hand")) else 1 if name.endswith("foot") else 2 for name in PARTS]]
+
+
+@dataclass(frozen=True)
+class Colouring:
+    colours: Bytes  # of a filling's vertices
+    donors: Indices  # for each of its faces, one of the scan's on the same part
+    uvs: Floats | None  # (faces, 3, 2), for a scan that has a texture
+    image: Bytes | None
+
+
+def colour(
+    filling: Filling,
+    scan: Scan,
+    kept: Mask,
+    samples: Samples,
+    wrapping: Wrapping,
+    remembered: Sighting | None,
+    posed: Body,
+    removed: Samples,
+) -> Colouring:
+    """`samples` are of the kept faces, and `removed` of the others, which stand as the `posed` body does."""
+    points, nearest = filling.points, wrapping.tree.query(filling.points)[1]
+    nearest[filling.in_hands] = filling.hands
+    parts, rim = wrapping.body.parts[nearest], KDTree(points[filling.is_rim])
+    sources = samples[::2]
+    clear = rim.query(sources.points, distance_upper_bound=SHADOW)[0] == np.inf
+    sources = sources[clear] if clear.any() else sources
+    colours, donors = _voted(sources, points, parts)
+    if remembered:
+        known = remembered.seen[nearest]
+        colours[known] = remembered.colours[nearest[known]]
+    colours[filling.in_hands] = _of_hands(posed, removed, filling.hands, colours[filling.in_hands])
+    on_rim = np.zeros(len(scan.points), bool)
+    on_rim[filling.rim] = True
+    colours[filling.is_rim] = scan.vertex_colours(kept & on_rim[scan.faces].any(axis=1))[filling.rim]
+    colours = _blended(filling, colours, parts).clip(0, 255)
+    textures = scan.surface.textures
+    has_picture = textures is not None and any(image.size > 3 for image in textures.images)
+    uvs, image = _painted(filling, colours, parts) if has_picture else (None, None)
+    return Colouring(np.rint(colours).astype(np.uint8), donors[filling.faces[:, 0]], uvs, image)
+
+
+def _voted(sources: Samples, places: Floats, parts: Indices) -> tuple[Floats, Indices]:
+    """The median colour of the nearest sources of each place's own part, and the face of the very nearest."""
+    colours, donors = np.empty((len(places), 3), np.float32), np.empty(len(places), int)
+    for part in np.unique(parts):
+        own, mine = sources.parts == part, parts == part
+        offered, stretch = sources[own] if own.sum() >= VOTERS else sources, 1 + (ALONG - 1) * _AXES[part]
+        tree = KDTree(offered.points * stretch, balanced_tree=False)
+        near = tree.query(places[mine] * stretch, np.arange(min(VOTERS, len(offered))) + 1, eps=0.2)[1]
+        colours[mine], donors[mine] = np.median(offered.colours[near], axis=1), offered.faces[near[:, 0]]
+    return colours, donors
+
+
+def _of_hands(posed: Body, removed: Samples, vertices: Indices, otherwise: Floats) -> Floats:
+    """The colours of some of the body's vertices, from the hands that they replace."""
+    colours = otherwise.copy()
+    for part in np.unique(posed.parts[vertices]):
+        own, mine = removed[removed.parts == part], posed.parts[vertices] == part
+        if len(own) < VOTERS:
+            continue
+        usual, found = np.median(own.colours, axis=0), observe(posed, own)
+        alike = np.linalg.norm(lab_colours(found.colours) - lab_colours(usual), axis=1) < UNLIKE
+        seen = found.seen & alike & (np.abs(found.heights) < 0.012)
+        wanted = np.where(seen[:, None], found.colours, usual)
+        colours[mine] = screened(mean_body().links, wanted, 0.01 + 1.0 * seen, posed.parts != part)[vertices[mine]]
+    return colours
+
+
+def _blended(filling: Filling, colours: Floats, parts: Indices) -> Floats:
+    """Evened out, and meeting the rim's own. Little passes between an arm and the trunk."""
+    edges = mesh_edges(filling.faces)
+    links = adjacency(len(colours), edges, np.where(np.ptp(parts[edges], axis=1) == 0, 1, 0.3))
+    pull = 2 * (np.median(edge_lengths(filling.points, edges)) / BLEND) ** 2
+    return screened(links, colours, np.full(len(colours), pull), filling.is_rim)
+
+
+def _painted(filling: Filling, colours: Floats, parts: Indices) -> tuple[Floats, Bytes]:
+    """The UVs of the new faces, and their picture."""
+    mesh, faces = Unwrapper(filling.points, filling.faces), filling.faces
+    ways = (mesh.smoothed(mesh.normals, 8) @ np.vstack([np.eye(3), -np.eye(3)]).T).argmax(axis=1)
+    side = 2 ** int(
+        np.clip(np.rint(np.log2(np.sqrt(2 * face_areas(filling.points[faces]).sum() + 1e-9) / TEXEL)), 7, 11)
+    )
+    uvs = mesh.unwrap(6 * parts[faces[:, 0]] + ways, np.ones(len(faces)), side // GUTTER)
+    return uvs, Texels(uvs, side).image(lambda own, shares: np.einsum("nk,nkc->nc", shares, colours[faces[own]]))

@@ -1,0 +1,90 @@
+"""Where limbs touched, a scan holds bridges, fillets and the other limb's colour, none of which is the person's."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...geometry.colour import lab_colours
+from ...geometry.graphs import connected_components, totals
+from ...geometry.half_edges import area_normals, compacted, smooth_normals
+from ...geometry.laplacian import adjacency, averaging, edge_lengths, geodesic_distances, mesh_edges
+from ...model.arrays import Floats, Indices, Mask
+from .body import Body
+from .scan import Scan
+
+FILLET = 0.008  # from a bridge: always removed
+MARGIN = 0.004  # round what is removed for a reason of its own
+REACH = 0.06  # from a bridge: the furthest that anything is removed
+SURROUNDINGS = 0.1  # from a bridge: what a part's own colour is read from
+STRAIN = 1.8  # of an edge's length, past which opening the pose has made a wing of it
+FACING = 0.25  # the cosine between a normal and the body's, under which the surface is turning to the other limb
+UNLIKE = 12.0  # CIELAB units
+SPECK, SHORT = 0.0008, 0.08  # square metres and metres: webs that are smaller and open less are only creases
+ISLAND = 0.006  # square metres, under which a piece that the cuts leave adrift is dropped
+
+
+def bridge_ends(scan: Scan, webs: Mask) -> Mask:
+    """The vertices of the (faces,) webs."""
+    faces, ends = scan.faces[webs], np.zeros(len(scan.points), bool)
+    area = np.linalg.norm(area_normals(scan.points, faces), axis=1).sum() / 2
+    ends[faces] = area > SPECK or edge_lengths(scan.opened, mesh_edges(faces)).max(initial=0) > SHORT
+    return ends
+
+
+def around_contacts(scan: Scan, body: Body, bridges: Mask, gone: Mask) -> Mask:
+    """The faces to remove, given the (points,) ends of the bridges and the (points,) that go anyway."""
+    if not bridges.any():
+        return gone[scan.faces].any(axis=1)
+    ends = scan.points[bridges]
+    tree = KDTree(ends[:: len(ends) // 4000 + 1])
+    close = tree.query(scan.points, distance_upper_bound=SURROUNDINGS, eps=0.3)[0] < np.inf
+    nearby = close[scan.faces].any(axis=1)
+    used, faces = compacted(scan.faces[nearby], len(scan.points))
+    points, opened, edges, parts = scan.points[used], scan.opened[used], mesh_edges(faces), scan.parts[used]
+    before = edge_lengths(points, edges) + 1e-6
+    lengths, seeds = adjacency(len(used), edges, before), bridges[used]
+    distances = geodesic_distances(lengths, seeds, SURROUNDINGS)
+    removed = distances < FILLET
+
+    normals = smooth_normals(opened, faces)
+    normals += averaging(len(used), edges) @ normals
+    within = np.flatnonzero(distances < REACH)
+    outwards = body.normals[KDTree(body.points).query(opened[within])[1]]
+    suspect = np.zeros(len(used), bool)
+    suspect[within] = np.sum(normals[within] * outwards, axis=1) < 2 * FACING
+    suspect[edges[edge_lengths(opened, edges) > STRAIN * before + 0.001]] = True
+    suspect |= _foreign(points, opened, lab_colours(scan.vertex_colours(nearby)[used]), parts, distances)
+    suspect = (suspect & (distances < REACH)) | removed
+    regions = connected_components(len(used), edges[suspect[edges].all(axis=1)])
+    removed = np.isin(regions, regions[removed])
+    # Closing, since a ragged rim would leave tongues of the fillet.
+    grown = geodesic_distances(lengths, removed, 3 * MARGIN) < np.inf
+    gone = gone.copy()
+    gone[used[removed | (geodesic_distances(lengths, ~grown, 2 * MARGIN) == np.inf)]] = True
+    return gone[scan.faces].any(axis=1)
+
+
+def _foreign(points: Floats, opened: Floats, colours: Floats, parts: Indices, distances: Floats) -> Mask:
+    """Which points have a colour that their own limb lacks, and a limb that touched them has."""
+    foreign = np.zeros(len(points), bool)
+    judged = np.flatnonzero(distances < REACH)
+    clear = np.flatnonzero((distances > REACH / 2) & (distances < SURROUNDINGS))
+    clear = clear[:: len(clear) // 1500 + 1]
+    if len(clear) < 64:
+        return foreign
+    near = clear[KDTree(points[clear]).query(points[judged], 32)[1]]
+    before, after = (np.linalg.norm(each[near] - each[judged, None], axis=2) for each in (points, opened))
+    other = (after > 1.3 * before + 0.02) & (parts[near] != parts[judged, None])
+    unlike = np.linalg.norm(colours[near] - colours[judged, None], axis=2)
+    own, theirs = (np.partition(np.where(side, unlike, 1e3), 2, axis=1)[:, 2] for side in (~other, other))
+    foreign[judged] = (own > UNLIKE) & (own < 1e3) & (theirs < 0.7 * own)
+    return foreign
+
+
+def adrift(scan: Scan, kept: Mask) -> Mask:
+    """The faces of the small pieces that removing the others has cut loose."""
+    faces = scan.faces[kept]
+    islands = connected_components(len(scan.points), np.vstack([faces[:, :2], faces[:, 1:]]))
+    areas = totals(islands[faces[:, 0]], np.linalg.norm(area_normals(scan.points, faces), axis=1) / 2, len(islands))
+    loose = np.zeros(len(islands), bool)
+    loose[islands[scan.faces[~kept]]] = True
+    return kept & (loose & (areas < ISLAND))[islands[scan.faces[:, 0]]]

@@ -1,0 +1,77 @@
+"""A scan as completion sees it: welded, facing outwards, labelled, and in two poses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...geometry.half_edges import area_normals
+from ...geometry.point_cloud import colours_at, scatter
+from ...model.arrays import Floats, Indices, Mask
+from ...model.rotations import unit
+from ...model.surface import Surface
+
+SPACING = 0.005  # between samples
+GREY = 200  # sRGB, where a scan has no colour
+MOST_SAMPLES = 200_000
+
+
+@dataclass(frozen=True)
+class Samples:
+    points: Floats
+    normals: Floats
+    colours: Floats  # (n, 3), sRGB from 0 to 255
+    parts: Indices  # into PARTS
+    faces: Indices  # that each lies on
+
+    def __getitem__(self, chosen: Mask | Indices | slice) -> "Samples":
+        return Samples(*(rows[chosen] for rows in self._arrays))
+
+    def __add__(self, other: "Samples") -> "Samples":
+        return Samples(*(np.concatenate(pair) for pair in zip(self._arrays, other._arrays, strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self.points, self.normals, self.colours, self.parts, self.faces
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points, balanced_tree=False, compact_nodes=False)
+
+
+@dataclass(frozen=True)
+class Scan:
+    surface: Surface  # as it was given, for its colours
+    points: Floats  # in the scanned pose
+    opened: Floats  # in the open pose
+    faces: Indices  # on the first of each set of coincident vertices
+    flipped: Mask  # (faces,): faces inwards in the surface
+    parts: Indices  # (points,), into PARTS
+
+    def samples(self, points: Floats, chosen: Mask) -> Samples:
+        """Evenly over some faces, in either pose."""
+        own = np.flatnonzero(chosen)
+        crosses = area_normals(points, self.faces[own])
+        areas = np.linalg.norm(crosses, axis=1) / 2 + 1e-12
+        on, shares = scatter(areas, min(int(areas.sum() / SPACING**2) + 1, MOST_SAMPLES))
+        corners = self.faces[own[on]]
+        places = np.einsum("nk,nkc->nc", shares, points[corners])
+        parts = self.parts[corners[np.arange(len(on)), shares.argmax(axis=1)]]
+        return Samples(places, unit(crosses[on]), self.colours(own[on], shares), parts, own[on])
+
+    def colours(self, faces: Indices, shares: Floats) -> Floats:
+        assert self.surface.faces is not None
+        shares = np.where(self.flipped[faces, None], shares[:, ::-1], shares)
+        found = colours_at(self.surface, self.surface.faces[faces], faces, shares)
+        return np.full((len(faces), 3), GREY, np.float32) if found is None else found.astype(np.float32)
+
+    def vertex_colours(self, chosen: Mask) -> Floats:
+        """(points, 3), from just inside some faces; zero elsewhere."""
+        colours, faces = np.zeros((len(self.points), 3), np.float32), np.flatnonzero(chosen)
+        for corner, shares in enumerate(0.1 + 0.7 * np.eye(3, dtype=np.float32)):
+            colours[self.faces[faces, corner]] = self.colours(faces, np.tile(shares, (len(faces), 1)))
+        return colours

@@ -1,0 +1,133 @@
+"""The clothes' thickness over the body: measured where it was seen, and carried from there to where it was not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...geometry.half_edges import area_normals
+from ...geometry.laplacian import screened
+from ...model.arrays import Bytes, Floats, Mask
+from ...model.skeleton import Joints
+from ...skinning.binding import PARTS
+from .body import Body, mean_body
+from .scan import GREY, Samples
+
+ASIDE = 0.006  # how far from a vertex's normal its sample may lie, besides a share of the height
+DEEPEST, HIGHEST = -0.04, 0.25
+HIDDEN = 0.03  # a vertex this near to another limb could not be seen
+MIRRORED, REMEMBERED = 0.1, 0.3  # the pull of the other side and of other frames, where the scan's own is one
+LOOSE = (0.03, 0.06)  # the thickness of clothes over which the body stops telling their shape
+PARTIAL = 0.7  # of the body's area: a scan that shows less lacks a side
+GLIMPSED = 0.1  # of a part's area: one that shows less was not scanned
+GLOVE = 0.01  # the most by which a new hand is thickened
+BARE = 0.01  # the pull towards the fitted body
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Another frame of a take."""
+
+    points: Floats
+    colours: Bytes | None
+    joints: Joints
+
+
+@dataclass(frozen=True)
+class Wrapping:
+    body: Body
+    heights: Floats  # of the surface over each vertex, along its normal
+    wanted: Mask  # the vertices that the scan does not show, of the parts that it holds
+    is_partial: bool  # the scan lacks a whole side
+
+    @cached_property
+    def points(self) -> Floats:
+        return self.body.points + self.heights[:, None] * self.body.normals
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points)
+
+    @cached_property
+    def snugness(self) -> Floats:
+        """How far the body tells the surface's shape at each vertex, from 0 to 1."""
+        return np.interp(self.heights, LOOSE, (1, 0))
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Of each of the body's vertices."""
+
+    seen: Mask
+    heights: Floats  # along its normal
+    colours: Floats
+
+
+def observe(body: Body, samples: Samples, heights: Floats | float = 0.0) -> Sighting:
+    """The surface over each vertex, looked for at a first guess of its height."""
+    starts = body.points + np.reshape(heights, (-1, 1)) * body.normals
+    gaps, nearest = samples.tree.query(starts, eps=0.1)
+    offsets = samples.points[nearest] - starts
+    rises = np.sum(offsets * body.normals, axis=1)
+    aside, found = np.sqrt(np.maximum(gaps**2 - rises**2, 0)), heights + rises
+    facing = np.sum(samples.normals[nearest] * body.normals, axis=1)
+    seen = (aside < ASIDE + 0.5 * np.abs(rises)) & (facing > 0.5) & (found > DEEPEST) & (found < HIGHEST)
+    return Sighting(seen, found, samples.colours[nearest])
+
+
+def remember(body: Body, frames: Sequence[Frame]) -> Sighting | None:
+    """The median of what other frames show, where nothing else was near."""
+    rows = np.full((len(frames), len(body.points), 4), np.nan, np.float32)
+    for row, frame in zip(rows, frames, strict=True):
+        posed, points = body.posed(frame.joints), frame.points
+        colours = np.full(points.shape, GREY) if frame.colours is None else frame.colours
+        nearest = KDTree(points, balanced_tree=False, compact_nodes=False).query(posed.points, eps=0.2)[1]
+        offsets = points[nearest] - posed.points
+        rises = np.sum(offsets * posed.normals, axis=1)
+        clear = KDTree(posed.points).query(posed.points + 2 * HIDDEN * posed.normals, eps=0.1)[0] > 1.5 * HIDDEN
+        aside = np.linalg.norm(offsets - rises[:, None] * posed.normals, axis=1)
+        seen = clear & (aside < 2 * ASIDE) & (np.abs(rises) < HIDDEN)
+        row[seen] = np.column_stack([rises, colours[nearest]])[seen]
+    counts = np.isfinite(rows[..., 0]).sum(axis=0)
+    if not counts.any():
+        return None
+    rows.sort(axis=0)
+    medians = np.nan_to_num(rows[np.maximum(counts - 1, 0) // 2, np.arange(len(counts))])
+    return Sighting(counts > 0, medians[:, 0], medians[:, 1:])
+
+
+def wrap(body: Body, samples: Samples, remembered: Sighting | None, grafted: Mask) -> Wrapping:
+    mean, heights = mean_body(), np.zeros(len(body.points))
+    for _ in range(2):
+        own = observe(body, samples, heights)
+        sources = [
+            (own.seen * 2.0, own.heights),
+            (MIRRORED * (own.seen[mean.mirror] & ~own.seen), own.heights[mean.mirror]),
+        ]
+        if remembered:
+            sources.append((REMEMBERED * (remembered.seen & ~own.seen), remembered.heights))
+        trust, found = np.array(sources).swapaxes(0, 1)
+        pulls = BARE + trust.sum(axis=0)
+        heights = screened(mean.links, (np.sum(trust * found, axis=0) / pulls)[:, None], pulls)[:, 0]
+    areas = np.bincount(mean.faces[:, 0], np.linalg.norm(area_normals(body.points, mean.faces), axis=1), len(heights))
+    shown = np.bincount(body.parts, areas * own.seen, len(PARTS)) > GLIMPSED * np.bincount(
+        body.parts, areas, len(PARTS)
+    )
+    shown[body.parts[grafted]] = True
+    for part in reversed(range(len(PARTS))):  # a hidden limb is there if the next one is
+        shown[part] |= PARTS[part].endswith(("arm", "thigh", "shin")) and shown[part + 1]
+    return Wrapping(
+        body, heights, ~own.seen & ~grafted & shown[body.parts], bool(areas @ own.seen < PARTIAL * areas.sum())
+    )
+
+
+def with_hands(wrapping: Wrapping, posed: Body, removed: Samples, grafted: Mask) -> Wrapping:
+    """The grafted vertices take the thickness of what was removed, which is still in the scanned pose."""
+    if not len(removed):
+        return wrapping
+    found = observe(posed, removed)
+    seen = found.seen & (np.abs(found.heights) < GLOVE)
+    heights = np.where(grafted, np.maximum(found.heights, 0) * seen, wrapping.heights)[:, None]
+    return replace(wrapping, heights=screened(mean_body().links, heights, 0.03 + 0.05 * seen, ~grafted)[:, 0])
