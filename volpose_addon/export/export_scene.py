@@ -100,6 +100,7 @@ def copy_meshes(
     if clouds:
         posed = joints, proxy_for(bound, clouds), stored_rest(character), list(renames.values())
         build = SkinBuild(armature, character.name, clouds, *posed, settings, is_export=True)
+        build.props += [copy for copy, _ in copies if characters.PROP in copy]  # which share the budget
         run_here(build_skin(build))
         copies += [(mesh, clouds[0]) for mesh in build.skins]
     for copy, _ in copies:

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +12,8 @@ from volpose_addon.core.geometry.point_cloud import sample as spread
 from volpose_addon.core.model.settings import Settings
 from volpose_addon.core.model.surface import Surface, Textures
 
-MODULES = Path(os.environ.get("NODE_PATH", Path(__file__).parents[3] / "node_modules"))
-VALIDATE = """require("gltf-validator").validateBytes(new Uint8Array(require("fs").readFileSync(process.argv[1])))
-    .then(report => console.log(JSON.stringify(report.issues)))"""
+from .test_exporting import MODULES, VALIDATE
+from .test_props import with_ball
 
 
 def paint(points):
@@ -35,7 +33,7 @@ def textured(sample):
 def small_maps(monkeypatch):
     from volpose_addon.core.surface import rebuilding
 
-    monkeypatch.setattr(rebuilding, "SIDES", (512, 512))
+    monkeypatch.setattr(rebuilding, "SIDES", (384, 384))
 
 
 def exported(character, path):
@@ -120,6 +118,13 @@ def test_a_clouds_texture_is_finer_than_its_vertices(bpy, make, sample, seen):
     skins = characters.skins_of(make(Surface(points, paint(points).astype(np.uint8)), mesh_clouds=True, triangles=2000))
     assert len(skins[0].data.polygons) <= 2000 and not skins[0].data.color_attributes
     assert colour_error(skins, 13, seen) < 5
+
+
+@pytest.mark.parametrize("form", ["apart", "cloud"])
+def test_what_is_held_shares_the_budget(make, sample, tmp_path, form):
+    gltf = exported(make(with_ball(sample, form), decimate=True, triangles=2000), tmp_path / "a.glb")
+    parts = [part for mesh in gltf["meshes"] for part in mesh["primitives"]]
+    assert len(parts) == 2 and 1900 < sum(gltf["accessors"][part["indices"]]["count"] for part in parts) / 3 <= 2000
 
 
 def test_levels_of_detail_halve_and_only_the_first_is_shown(bpy, make, textured, seen, apart, census, tmp_path):

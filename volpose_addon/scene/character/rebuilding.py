@@ -10,27 +10,54 @@ from ...core.model.arrays import Mask
 from ...core.surface.baking import CloudColours
 from ...core.surface.rebuilding import baked_maps, reduced
 from .. import attributes
-from ..characters import CAP, REBUILT, SCANNED
+from ..characters import CAP, FURNITURE, PROP, REBUILT, SCANNED, props_of
 from ..materials import Palette, normal_map_of
 from ..mesh_extraction import read_meshes
 from ..objects import UV, baked_material
 from .reduced_mesh import gathered, layer, reduced_object, triangle_count, triangle_polygons
 from .skin_build import SkinBuild, Steps
 
+PROPS_SHARE = 0.1  # of the budget, at most
 BUDGET = "volpose_triangles"  # on a rebuilt mesh: the budget that it was made for
 
 
 def rebuild_skins(build: SkinBuild) -> Steps[None]:
-    """A meshed cloud is always rebuilt, and other meshes when a limit asks for it and they are over it."""
-    skins, most = _due(build), build.settings.triangles
-    if not skins:
-        return
+    """A meshed cloud is always rebuilt, and other meshes when a limit asks for it and they are over it.
+
+    What the person holds counts towards the budget, and stays an object of its own.
+    """
+    settings, props = build.settings, [prop for prop in build.props if prop[PROP] != FURNITURE]
+    props += [] if build.is_export else [prop for prop in props_of(build.character) if prop.data.is_editable]
+    meshed, skins = [build.meshed[0]] if build.meshed else [], [skin for skin in build.skins if skin.data.polygons]
+    is_cloud = bool(meshed) or not skins
+    if not settings.decimate:
+        skins = meshed or [skin for skin in skins if BUDGET in skin.data]
+    is_over = _is_due(skins, settings.triangles) and _count([*skins, *props]) > settings.triangles
+    for prop in props if is_cloud or is_over else ():
+        share = int(PROPS_SHARE * settings.triangles / len(props))
+        if _is_due([prop], settings.triangles) and (is_cloud or _count([prop]) > share):
+            yield from _rebuild(build, [prop], share, prop.name)
+    if skins := skins if is_over else meshed:
+        build.skins = [skin for skin in build.skins if skin not in skins[1:]]
+        yield from _rebuild(build, skins, max(settings.triangles - _count(props), settings.triangles // 2), build.name)
+
+
+def _count(meshes: Sequence[bpy.types.Object]) -> int:
+    return sum(triangle_count(each.data) for each in meshes)
+
+
+def _is_due(meshes: Sequence[bpy.types.Object], budget: int) -> bool:
+    """What was made for this budget stays as the artist has changed it, even with more triangles."""
+    return any(each.data.get(BUDGET, np.inf) > budget for each in meshes)
+
+
+def _rebuild(build: SkinBuild, skins: Sequence[bpy.types.Object], most: int, name: str) -> Steps[None]:
     palette, materials = Palette(for_baking=True), [slot.material for skin in skins for slot in skin.material_slots]
     full = read_meshes(skins, palette.paint)
     assert full.faces is not None
     bumps = read_meshes(skins, palette.bumps).textures if any(map(normal_map_of, materials)) else None
     is_new, cloud = gathered(skins, _new_triangles), None
-    if build.meshed and build.meshed[1].colours is not None:
+    if build.meshed and build.meshed[0] in skins and build.meshed[1].colours is not None:
         seen = np.repeat([skin == build.meshed[0] for skin in skins], [len(skin.data.vertices) for skin in skins])
         seen[full.faces[is_new]] = False
         cloud = CloudColours(build.meshed[1], gathered(skins, partial(layer, SCANNED, "FLOAT_VECTOR", "POINT")), seen)
@@ -38,23 +65,12 @@ def rebuild_skins(build: SkinBuild) -> Steps[None]:
     maps = yield "Baking", partial(baked_maps, full, kept.faces, build.rest, bumps, cloud)
 
     made = reduced_object(skins, kept, with_look=False)
-    made.data[BUDGET] = most
+    made.data[BUDGET] = build.settings.triangles
     made.data.uv_layers.new(name=UV, do_init=False)
     attributes.write(made.data, UV, "FLOAT2", "CORNER", maps.uvs)
     flat = attributes.srgb_to_linear(np.array(palette.paint(next(filter(None, materials), None)).flat) / 255)
-    made.data.materials.append(baked_material(build.name, maps.colour or flat, maps.normal))
-    build.skins = [skin for skin in build.skins if skin not in skins[1:]]
+    made.data.materials.append(baked_material(name, maps.colour or flat, maps.normal))
     _replace(skins, made)
-
-
-def _due(build: SkinBuild) -> list[bpy.types.Object]:
-    settings, meshed = build.settings, [build.meshed[0]] if build.meshed else []
-    skins = [skin for skin in build.skins if skin.data.polygons]
-    if not settings.decimate:
-        skins = meshed or [skin for skin in skins if BUDGET in skin.data]
-    is_done = all(skin.data.get(BUDGET, np.inf) <= settings.triangles for skin in skins)  # though the artist adds more
-    is_over = sum(triangle_count(skin.data) for skin in skins) > settings.triangles
-    return skins if is_over and not is_done else meshed
 
 
 def _new_triangles(mesh: bpy.types.Mesh) -> Mask:
