@@ -2,12 +2,12 @@
 triangle for each material, and the arrays are put in its place afterwards.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import bpy
 import numpy as np
+from scipy import sparse
 
 from ..core.geometry.decimation import Decimated
 from ..core.geometry.half_edges import shared_corners
@@ -25,6 +25,8 @@ from ..scene.character.reduced_mesh import (
 from ..scene.character.vertex_groups import read_groups
 
 HEAVY = 250_000  # triangles
+BLOCK = 100_000  # vertices whose weights are read at a time
+NORMAL_STEPS = 500
 _FULL = 2**16 - 1  # a weight or a colour of one
 
 
@@ -51,19 +53,13 @@ def put_in_place(glb: Glb, heavy: bpy.types.Object, influences: int) -> None:
     if mesh.color_attributes:
         layers["COLOR_0"] = mesh.color_attributes[max(mesh.color_attributes.render_color_index, 0)]
     layers = {name: layer for name, layer in layers.items() if any(name in each["attributes"] for each in primitives)}
-    on_corners = {name: _encoded(layer) for name, layer in layers.items() if layer.domain == "CORNER"}
-    if mesh.normals_domain != "POINT":
-        on_corners["NORMAL"] = _normals(mesh.corner_normals)
-    vertices = corner_vertices(mesh)
-    shared = shared_corners(vertices, list(on_corners.values()))
-    is_first = shared == np.arange(len(shared), dtype=np.int32)
-    vertices, indices = vertices[is_first], (np.cumsum(is_first, dtype=np.uint32) - 1)[shared][triangle_corners(mesh)]
-    arrays = {name: on_corners.pop(name)[is_first] for name in list(on_corners)}
-    arrays |= {name: _encoded(layer)[vertices] for name, layer in layers.items() if layer.domain == "POINT"}
-    if "NORMAL" not in arrays:
-        arrays["NORMAL"] = _normals(mesh.vertex_normals)[vertices]
+    vertices, indices, arrays = _indexed(mesh, layers)
     joints = [glb.json["nodes"][joint]["name"] for joint in glb.json["skins"][node["skin"]]["joints"]]
-    arrays |= {name: values[vertices] for name, values in _weights(heavy, joints, influences).items()}
+    bones, shares = np.zeros((2, -(-influences // 4), len(vertices), 4), np.uint16)
+    for block in (slice(start, start + BLOCK) for start in range(0, len(vertices), BLOCK)):
+        bones[:, block], shares[:, block] = _weights(read_groups(heavy, joints, vertices[block]), len(bones))
+    for number in range(len(bones)):
+        arrays |= {f"JOINTS_{number}": bones[number], f"WEIGHTS_{number}": shares[number]}
     found = {
         name: glb.add(values, normalized=True) if name.startswith(("COLOR", "WEIGHTS")) else glb.add(values)
         for name, values in arrays.items()
@@ -75,8 +71,28 @@ def put_in_place(glb: Glb, heavy: bpy.types.Object, influences: int) -> None:
     slots = triangle_slots(mesh)
     for primitive, slot in zip(primitives, np.unique(slots), strict=True):
         own = {name: index for name, index in found.items() if name != "COLOR_0" or name in primitive["attributes"]}
-        primitive |= {"attributes": own, "indices": glb.add(indices[slots == slot].ravel(), INDICES)}
+        primitive |= {"attributes": own, "indices": glb.add(indices.compress(slots == slot, axis=0).ravel(), INDICES)}
         primitive |= {"targets": targets} if targets else {}
+
+
+def _indexed(
+    mesh: bpy.types.Mesh, layers: Mapping[str, bpy.types.Attribute]
+) -> tuple[Indices, Indices, dict[str, np.ndarray]]:
+    """The mesh's vertex for each of glTF's, the (n, 3) triangles on those, and their layers and normals."""
+    arrays = {name: _encoded(layer) for name, layer in layers.items() if layer.domain == "CORNER"}
+    if mesh.normals_domain != "POINT":  # rounded, or Blender's own rounding would part every corner
+        normals = attributes.read(mesh.corner_normals, "vector", 3)
+        arrays["NORMAL"] = np.rint(np.multiply(normals, NORMAL_STEPS, out=normals), out=normals).astype(np.int16)
+        del normals
+    vertices = corner_vertices(mesh)
+    shared = shared_corners(vertices, list(arrays.values()))
+    is_first = shared == np.arange(len(shared), dtype=np.int32)
+    vertices, arrays = vertices[is_first], {name: values[is_first] for name, values in arrays.items()}
+    shared = (np.cumsum(is_first, dtype=np.uint32) - np.uint32(1))[shared]
+    arrays |= {name: _encoded(layer)[vertices] for name, layer in layers.items() if layer.domain == "POINT"}
+    normals = arrays["NORMAL"] if "NORMAL" in arrays else attributes.read(mesh.vertex_normals, "vector", 3)[vertices]
+    normals[~normals.any(axis=1), 2] = 1
+    return vertices, shared[triangle_corners(mesh)], arrays | {"NORMAL": _y_up(unit(normals.astype(np.float32)))}
 
 
 def _y_up(vectors: Floats) -> Floats:
@@ -86,12 +102,6 @@ def _y_up(vectors: Floats) -> Floats:
 def _add_places(glb: Glb, places: Floats) -> int:
     places = _y_up(places)
     return glb.add(places, min=places.min(axis=0).tolist(), max=places.max(axis=0).tolist())
-
-
-def _normals(items: Any) -> Floats:
-    normals = attributes.read(items, "vector", 3)
-    normals[~normals.any(axis=1), 2] = 1
-    return _y_up(unit(normals))
 
 
 def _encoded(layer: bpy.types.Attribute) -> np.ndarray:
@@ -104,21 +114,15 @@ def _encoded(layer: bpy.types.Attribute) -> np.ndarray:
     return np.clip(colours, 0, _FULL, out=colours).astype(np.uint16)
 
 
-def _weights(mesh: bpy.types.Object, joints: list[str], influences: int) -> dict[str, Indices]:
-    """Each vertex's strongest, in fours. One that has none follows the first joint."""
-    table = read_groups(mesh, joints)
+def _weights(table: sparse.csr_array, sets: int) -> tuple[Indices, Indices]:
+    """Each vertex's strongest bones and their shares, as (sets, vertices, 4). One without any follows the first."""
     counts = np.diff(table.indptr)
-    width = -(-max(counts.max(), 1) // 4) * 4
-    bones, values = np.zeros((len(counts), width), np.uint16), np.zeros((len(counts), width), np.float32)
-    is_given = np.arange(width) < counts[:, None]
+    is_given = np.arange(max(counts.max(), 4 * sets)) < counts[:, None]
+    bones, values = np.zeros(is_given.shape, np.uint16), np.zeros(is_given.shape, np.float32)
     bones[is_given], values[is_given] = table.indices, table.data
-    order = np.argsort(-values, axis=1)[:, : -(-influences // 4) * 4]
+    order = np.argsort(-values, axis=1)[:, : 4 * sets]
     bones, values = np.take_along_axis(bones, order, axis=1), np.take_along_axis(values, order, axis=1)
     shares = (values * (_FULL / np.maximum(values.sum(axis=1, keepdims=True), 1e-9))).astype(np.uint16)
     shares[:, 0] = _FULL - shares[:, 1:].sum(axis=1)
     bones[shares == 0] = 0
-    return {
-        f"{name}_{start // 4}": array[:, start : start + 4]
-        for name, array in (("JOINTS", bones), ("WEIGHTS", shares))
-        for start in range(0, order.shape[1], 4)
-    }
+    return bones.reshape(-1, sets, 4).swapaxes(0, 1), shares.reshape(-1, sets, 4).swapaxes(0, 1)

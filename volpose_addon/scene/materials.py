@@ -91,11 +91,21 @@ def colour_sockets(output: bpy.types.Node) -> list[bpy.types.NodeSocket]:
     return [node.inputs[name] for name in _COLOUR_INPUTS for node in shaders if name in node.inputs]
 
 
-def normal_map_of(material: bpy.types.Material | None) -> bpy.types.Node | None:
+def _nodes_of(material: bpy.types.Material | None) -> Iterator[bpy.types.Node]:
     tree = material and shader_tree(material)
-    output = tree and tree.get_output_node("ALL")
-    nodes = upstream(output.inputs["Surface"]) if output else ()
-    return next((n for n in nodes if n.type == "NORMAL_MAP" and n.space == "TANGENT" and n.inputs["Color"].links), None)
+    if output := tree and tree.get_output_node("ALL"):
+        yield from upstream(output.inputs["Surface"])
+
+
+def normal_map_of(material: bpy.types.Material | None) -> bpy.types.Node | None:
+    maps = (node for node in _nodes_of(material) if node.type == "NORMAL_MAP" and node.space == "TANGENT")
+    return next((node for node in maps if node.inputs["Color"].is_linked), None)
+
+
+def linked_inputs(material: bpy.types.Material | None) -> list[str]:
+    """Those of its Principled shaders."""
+    shaders = (node for node in _nodes_of(material) if node.type == "BSDF_PRINCIPLED")
+    return [socket.name for shader in shaders for socket in shader.inputs if socket.is_linked]
 
 
 def tint_of(socket: bpy.types.NodeSocket) -> Floats:

@@ -3,10 +3,11 @@
 import bpy
 import numpy as np
 
-from ..core.geometry.graphs import weld_vertices
-from ..core.geometry.half_edges import smooth_normals
+from ..core.geometry.graphs import totals, weld_vertices
+from ..core.model.rotations import unit
 from . import attributes
 
+SPLIT = 0.0005  # the share of doubled vertices, under which they are no seam
 FACETED = 0.3  # the share of sharp faces or edges, over which nobody chose them
 
 
@@ -26,8 +27,10 @@ def smooth_across_seams(mesh: bpy.types.Mesh) -> None:
     """Where a file has split the vertices for its UVs, and given no normals, each side would be shaded alone."""
     if mesh.has_custom_normals or mesh.normals_domain != "POINT" or 2 * len(mesh.edges) == len(mesh.loops):
         return
-    points = attributes.positions(mesh)
-    firsts = weld_vertices(points).astype(np.int32)
-    if np.mean(firsts != np.arange(len(firsts))) > 0.002:
-        faces = firsts[attributes.read(mesh.loop_triangles, "vertices", 3, np.int32)]
-        mesh.normals_split_custom_set_from_vertices(smooth_normals(points, faces)[firsts])
+    is_border = np.bincount(attributes.values_of(mesh.attributes[".corner_edge"]), minlength=len(mesh.edges)) == 1
+    rim = np.unique(attributes.values_of(mesh.attributes[".edge_verts"])[is_border])
+    firsts = weld_vertices(attributes.positions(mesh)[rim])
+    if np.sum(firsts != np.arange(len(rim))) > SPLIT * len(mesh.vertices):
+        normals = attributes.read(mesh.vertex_normals, "vector", 3)
+        normals[rim] = unit(totals(firsts, normals[rim], len(rim))[firsts])
+        mesh.normals_split_custom_set_from_vertices(normals)

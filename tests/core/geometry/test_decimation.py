@@ -57,6 +57,12 @@ def test_borders_and_seams_keep_their_course():
     assert (sides == sides[:, :1]).all() and [areas[sides[:, 0]].sum(), areas.sum()] == pytest.approx([0.5, 1])
 
 
+def test_a_sheet_with_two_sides_gets_no_holes():
+    points, faces = sheet(31)
+    kept = decimate(points, np.vstack([faces, faces[:, ::-1]]), 100).faces
+    assert len(kept) <= 100 and area_normals(points, kept)[:, 2].sum() == pytest.approx(2)
+
+
 @pytest.mark.parametrize("count", [60, 9000])
 def test_a_tangle_or_a_heap_of_crumbs_still_meets_its_budget(count):
     rng = np.random.default_rng(0)

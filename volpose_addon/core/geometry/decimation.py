@@ -1,6 +1,6 @@
 """Half-edge collapse under Garland and Heckbert's quadric error, many independent collapses at a time.
 
-No vertex moves, so those that stay keep their weights and shape keys. A manifold stays one.
+No vertex moves, so those that stay keep their weights and shape keys. A manifold stays one, while the budget allows.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..model.arrays import Floats, Indices, Mask
 from ..model.rotations import unit
-from .graphs import totals
+from .graphs import cell_keys, totals
 from .half_edges import area_normals, compacted, edge_keys, next_corner, opposite_half_edges
 
 EVENNESS = 0.02  # an edge's length counts as this much error, which leaves flat regions vertices to bend at
@@ -47,8 +47,9 @@ def decimate(
             break
     for is_strict in (True, False):
         if len(mesh.faces) > most:
-            mesh = _collapsed(points, mesh, most, detail, is_strict=is_strict)
-    if len(mesh.faces) > most:  # a tangle, or more separate crumbs than the budget has faces for
+            mesh = _collapsed(points, _once_each(mesh), most, detail, is_strict=is_strict)
+            mesh = mesh if is_strict else _once_each(mesh)
+    if len(mesh.faces) > most:  # more separate crumbs than the budget has faces for
         sizes = np.linalg.norm(area_normals(points, mesh.faces), axis=1)
         mesh = _part(mesh, np.sort(np.argsort(-sizes)[:most]))
     return mesh
@@ -58,6 +59,11 @@ def _part(mesh: Decimated, chosen: Indices) -> Decimated:
     return Decimated(mesh.faces[chosen], mesh.wedges[chosen], mesh.origins[chosen])
 
 
+def _once_each(mesh: Decimated) -> Decimated:
+    """Of the faces on the same three vertices, such as the two sides of a sheet, the first."""
+    return _part(mesh, np.sort(np.unique(cell_keys(np.sort(mesh.faces, axis=1).astype(float)), return_index=True)[1]))
+
+
 def _in_blocks(points: Floats, mesh: Decimated, share: float, detail: Floats) -> Decimated:
     """Slab by slab, holding the vertices that slabs share."""
     order = np.argsort(points[:, np.ptp(points, axis=0).argmax()][mesh.faces[:, 0]])
@@ -65,7 +71,7 @@ def _in_blocks(points: Floats, mesh: Decimated, share: float, detail: Floats) ->
     for block in np.array_split(order, -(-len(order) // BLOCK)):
         part = _part(mesh, np.sort(block))
         held = np.bincount(part.faces.ravel(), minlength=len(points)) != valences
-        parts.append(_collapsed(points, part, int(share * len(block)), detail, held))
+        parts.append(_collapsed(points, _once_each(part), int(share * len(block)), detail, held))
     return Decimated(*(np.concatenate(each) for each in zip(*(vars(part).values() for part in parts), strict=True)))
 
 
@@ -186,7 +192,7 @@ class _Collapser:
         keys, owners = keys[order], np.append(np.full(len(ends), -1), owners)[order]
         clashes = np.flatnonzero((keys[1:] == keys[:-1]) & (owners[1:] != owners[:-1]))
         clashing = np.append(owners[clashes], owners[clashes + 1])
-        refused[clashing[clashing >= 0]] = True
+        refused[clashing[clashing >= 0]] = self.is_strict
 
         base = self.points.take(ahead, axis=1)
         side, old, new = (self.points.take(corner, axis=1) - base for corner in (behind, own, target))

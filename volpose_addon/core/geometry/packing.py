@@ -44,6 +44,7 @@ def _dropped(outlines: Sequence[Floats], order: np.ndarray, cells: int) -> tuple
         edges = np.repeat(np.arange(len(counts)), counts)
         shares = (np.arange(len(edges)) - (np.cumsum(counts) - counts)[edges]) / counts[edges]
         points, turn, choices = starts[edges] + shares[:, None] * spans[edges], np.eye(2), []
+        sums = np.append(0, np.cumsum(skyline))
         for _ in range(4 if len(points) > 60 else 1):
             shift = 1 - points.min(axis=0)
             x, y = (points + shift).astype(np.float32).T
@@ -51,10 +52,10 @@ def _dropped(outlines: Sequence[Floats], order: np.ndarray, cells: int) -> tuple
             lows, highs = np.full((2, columns.max() + 1), [[np.inf], [-np.inf]], np.float32)
             np.minimum.at(lows, columns, np.tile(y, 2) - np.float32(0.6))
             np.maximum.at(highs, columns, np.tile(y, 2) + np.float32(0.6))
-            windows = sliding_window_view(skyline, len(lows))
-            rises = (windows - lows).max(axis=1).clip(0)
+            rises = (sliding_window_view(skyline, cells - len(lows) + 1) - lows[:, None]).max(axis=0).clip(0)
+            levels = (sums[len(lows) :] - sums[: -len(lows)]) / len(lows)
             # Low is good, and so is leaving no room shut in underneath.
-            costs = 1.5 * (rises + lows.mean()) - windows.mean(axis=1) + 0.25 * highs.max()
+            costs = 1.5 * (rises + lows.mean()) - levels + 0.25 * highs.max()
             costs += 10 * np.maximum(rises + highs.max() - cells, 0)
             at = int(costs.argmin())
             choices.append((costs[at], at, highs + rises[at], np.vstack([turn, shift + np.array([at, rises[at]])])))

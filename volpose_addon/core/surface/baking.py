@@ -123,7 +123,7 @@ def _between(values: Floats | Bytes, corners: Indices, weights: Floats) -> Float
 def _cloud_sampler(source: CloudColours) -> Callable[[Indices, Floats], tuple[Floats, Floats]]:
     colours, values = source.cloud.colours, np.column_stack([source.scanned, source.seen]).astype(np.float32)
     assert colours is not None
-    tree = KDTree(source.cloud.points, 24, balanced_tree=False, compact_nodes=False)
+    tree = KDTree(source.cloud.points, balanced_tree=False)
     probes = source.cloud.points[:: len(colours) // 200 + 1]
     spacing = float(np.quantile(tree.query(probes, [12])[0], 0.75)) * (np.pi / 12) ** 0.5 + 1e-9
     close, far = NEAR * max(spacing, THINNEST), FAR * max(spacing, THINNEST)
@@ -131,7 +131,7 @@ def _cloud_sampler(source: CloudColours) -> Callable[[Indices, Floats], tuple[Fl
     def sample(corners: Indices, weights: Floats) -> tuple[Floats, Floats]:
         """Shepard's mean of the nearest points, and how far to trust it."""
         own = _between(values, corners, weights)
-        gaps, near = tree.query(own[:, :3], 4, eps=0.2, distance_upper_bound=far)
+        gaps, near = tree.query(own[:, :3], 4, eps=0.4, distance_upper_bound=far)
         squares = np.square(np.minimum(gaps, far) / spacing, dtype=np.float32)
         pulls = np.square(squares[:, 3:] - squares + np.float32(0.1)) * (near < len(colours)) + np.float32(1e-9)
         trust = np.clip((far - gaps[:, 0]) / (far - close), 0, 1) * np.clip(own[:, 3], 0, 1)

@@ -70,7 +70,7 @@ def baked_maps(
     full = replace(full, faces=weld_vertices(full.points).astype(np.int32)[full.faces])
     assert full.faces is not None
     with_normals = bumps is not None or len(full.faces) > SMOOTH * len(faces)
-    samples = len(cloud.cloud.points) if cloud else max(_texel_count(full.textures), _texel_count(bumps))
+    samples = max(len(cloud.cloud.points) if cloud else 0, _texel_count(full.textures), _texel_count(bumps))
     side = int(np.clip(np.sqrt(TEXELS_A_SAMPLE * max(samples, len(full.faces))), *SIDES))
     stored = 2 ** int(np.ceil(np.log2(side) - 0.2))  # engines want a power of two
     side = min(side, stored) if cloud else stored  # a cloud's points are slow to search, and blur no more if enlarged

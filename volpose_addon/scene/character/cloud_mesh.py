@@ -5,6 +5,7 @@ from functools import partial
 import bpy
 import numpy as np
 
+from ...core.geometry.point_cloud import sample
 from ...core.model.errors import VolPoseError
 from ...core.model.surface import Surface
 from ...core.scan.segmentation import FEWEST_POINTS
@@ -14,6 +15,8 @@ from .. import attributes
 from ..objects import add_scan
 from .skin_build import SkinBuild, Steps
 from .skinning import scanned_surface
+
+MOST_POINTS = 1_800_000  # which fill a texture of 2,048 texels a side
 
 
 def mesh_clouds(build: SkinBuild) -> Steps[None]:
@@ -26,6 +29,7 @@ def mesh_clouds(build: SkinBuild) -> Steps[None]:
     if own.sum() < FEWEST_POINTS:
         raise VolPoseError("The cloud has too few points on the person to make a mesh; use a denser scan.")
     person = Surface(cloud.points[own], None if cloud.colours is None else cloud.colours[own])
+    person = Surface(**vars(sample(person, MOST_POINTS)))
     made = add_scan("Skin", (yield "Meshing the cloud", partial(surface_of_cloud, person, build.joints, triangles)))
     build.meshed = made, person
     build.skins = [*(skin for skin in build.skins if skin not in clouds), made]

@@ -11,12 +11,13 @@ from ...core.surface.baking import CloudColours
 from ...core.surface.rebuilding import baked_maps, reduced
 from .. import attributes
 from ..characters import CAP, FURNITURE, PROP, REBUILT, SCANNED, props_of
-from ..materials import Palette, normal_map_of
+from ..materials import Palette, linked_inputs, normal_map_of
 from ..mesh_extraction import read_meshes
 from ..objects import UV, baked_material
 from .reduced_mesh import gathered, layer, reduced_object, triangle_count, triangle_polygons
 from .skin_build import SkinBuild, Steps
 
+_NOT_BAKED = {"Alpha", "Roughness", "Metallic"}
 PROPS_SHARE = 0.1  # of the budget, at most
 BUDGET = "volpose_triangles"  # on a rebuilt mesh: the budget that it was made for
 
@@ -56,6 +57,8 @@ def _rebuild(build: SkinBuild, skins: Sequence[bpy.types.Object], most: int, nam
     full = read_meshes(skins, palette.paint)
     assert full.faces is not None
     bumps = read_meshes(skins, palette.bumps).textures if any(map(normal_map_of, materials)) else None
+    if lost := {name for material in materials for name in linked_inputs(material)} & _NOT_BAKED:
+        build.notes.append(f"Only colour and normals are baked, so these maps are left out: {', '.join(sorted(lost))}.")
     is_new, cloud = gathered(skins, _new_triangles), None
     if build.meshed and build.meshed[0] in skins and build.meshed[1].colours is not None:
         seen = np.repeat([skin == build.meshed[0] for skin in skins], [len(skin.data.vertices) for skin in skins])
