@@ -107,6 +107,8 @@ def _rotation_errors(take: Take, bones: dict[str, str]) -> np.ndarray:
     for name in take.in_view(list(ends)):
         start, end = take.columns([name, ends[name]])
         rest = take.truth["rest_positions"][end] - take.truth["rest_positions"][start]
+        if not rest.any():  # the rig has no fingers or toes
+            continue
         expected = take.truth["rotations"][:, start] @ _t_pose_to_rest(name, rest)
         cosine = (np.einsum("fab,fab->f", expected, take.found("rotations", [name])[:, 0]) - 1) / 2
         angles.append(np.degrees(np.arccos(cosine.clip(-1, 1))))

@@ -2,7 +2,7 @@
 
     pip install anny==0.6.2 scipy && PYTHONPATH=. python tools/bake_body.py
 
-The file is committed, so torch is needed only here. Its arrays are described in core/body/template.py.
+The file is committed, so torch is needed only here. Its arrays are described in core/body_model/template.py.
 """
 
 from pathlib import Path
@@ -12,7 +12,9 @@ import numpy as np
 import torch
 from scipy.spatial import KDTree
 
+from volpose_addon.core.body_model.template import JOINT, TEMPLATE_HEIGHT
 from volpose_addon.core.model.arrays import Floats, Indices
+from volpose_addon.core.model.keypoints import side_axes
 from volpose_addon.core.model.rotations import swing, turn, unit
 from volpose_addon.core.model.skeleton import (
     ALL_JOINTS,
@@ -27,10 +29,8 @@ from volpose_addon.core.model.skeleton import (
     opposite,
 )
 
-STATURE = 1.72  # metres
 PEOPLE, CHILD_SHARE, BUILDS = 600, 0.2, 14
 BODY_POINTS, HAND_POINTS = 3000, 450
-JOINT = {name: index for index, name in enumerate(ALL_JOINTS)}
 PARENTS = np.array(HUMAN.parents)
 MIRROR_JOINTS = [JOINT[opposite(name)] for name in ALL_JOINTS]
 FLIP = np.array([-1.0, 1, 1])
@@ -45,7 +45,7 @@ VARIED: tuple[str, ...] = (
     "buttocks-volume-incr",
 )
 VARIED += ("stomach-pregnant-incr", "measure-waist-circ-incr", "measure-hips-circ-incr", "measure-neck-circ-incr")
-# Metres outwards, forwards and upwards in a T-pose, from MakeHuman's joints to where game and film rigs have them.
+# From fit_offsets.py. Metres along `side_axes`, from MakeHuman's joints to where game and film rigs have them.
 JOINT_OFFSETS: dict[str, tuple[float, float, float]] = {
     "pelvis": (0, -0.025, 0),
     "spine": (0, -0.03, -0.04),
@@ -153,7 +153,7 @@ class FrameSource:
         heads, tails = (made[f"rest_bone_{end}"][0, self.order] for end in ("heads", "tails"))
         points = torch.cat([made["rest_vertices"][0], heads, tails]).numpy()
         points = (points + points[self.mirror] * FLIP) / 2
-        return (points - points[self.count]) * STATURE / np.ptp(points[: self.count, 2])
+        return (points - points[self.count]) * TEMPLATE_HEIGHT / np.ptp(points[: self.count, 2])
 
     def deformed(self, points: Floats, linear: Floats) -> Floats:
         """With each bone's (3, 3) map applied about its head, and its children carried along."""
@@ -241,8 +241,7 @@ def to_t_pose(source: FrameSource, mean: Floats) -> Floats:
 def with_rig_joints(source: FrameSource, mean: Floats) -> Floats:
     moved, turns = mean.copy(), to_t_pose(source, mean)
     for name, index in JOINT.items():
-        axes = np.array([-LEFT if name.startswith("right") else LEFT, FRONT, UP])
-        source.joints(moved)[index] += JOINT_OFFSETS.get(kind_of(name), (0, 0, 0)) @ axes @ turns[index]
+        source.joints(moved)[index] += JOINT_OFFSETS.get(kind_of(name), (0, 0, 0)) @ side_axes(name) @ turns[index]
     return moved
 
 

@@ -44,8 +44,16 @@ LIMB_END = {
 
 
 def bones_of(joints: list[str], bone_names: list[str]) -> list[int]:
+    """A rig without toes or fingers gives its foot or hand for them."""
     plain = [re.sub("^(mixamorig:|character1_|def-)", "", name.lower()) for name in bone_names]
-    return [next(plain.index(a) for a in _ALIASES[joint].split() if a in plain) for joint in joints]
+
+    def bone(joint: str) -> int:
+        found = [plain.index(alias) for alias in _ALIASES[joint].split() if alias in plain]
+        if found or joint in DRIVEN:
+            return found[0]
+        return bone(joint.split("_")[0] + ("_ankle" if joint.endswith("toe") else "_wrist"))
+
+    return [bone(joint) for joint in joints]
 
 
 def limb_direction(joints: np.ndarray, start: str) -> np.ndarray:

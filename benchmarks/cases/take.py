@@ -61,6 +61,7 @@ def write_take(
             if suite.get("damage"):
                 points, colours = _damaged(points, colours, rng)
             write_ply(stem.with_suffix(".ply"), place(points), None if suite["form"] == "grey" else colours, None)
+    rigged = np.array([character.joint_bones.index(bone) == at for at, bone in enumerate(character.joint_bones)])
     (folder / "truth").mkdir(exist_ok=True)
     np.savez_compressed(
         folder / "truth" / name,
@@ -70,7 +71,7 @@ def write_take(
         mm_per_unit=mm_per_unit,
         up=to_file.apply([0.0, 0.0, 1.0]),
         rest_positions=posed_frames[0].character.rest,
-        in_view=_in_view(posed_frames[0], rig) if "stands" in suite else np.ones(len(JOINTS), bool),
+        in_view=rigged & _in_view(posed_frames[0], rig) if "stands" in suite else rigged,
         vertices=place(posed_frames[0].body).astype(np.float32),
         faces=character.faces.astype(np.int32),
     )

@@ -19,7 +19,7 @@ from ..triangulation.keypoints_to_joints import bone_rotations, regress_joints
 BODY = range(len(BODY_JOINTS))
 LANDMARK_NAMES = (*KEYPOINTS, "pelvis", "neck", "head")
 LANDMARK = {name: index for index, name in enumerate(LANDMARK_NAMES)}
-# Metres along each axis between an inlier landmark and its place on the body.
+# From tools/fit_confidence.py. Metres along each axis between an inlier landmark and its place on the body.
 _ERRORS = {"pelvis": 0.1, "neck": 0.03, "head": 0.02, "shoulder": 0.018, "elbow": 0.016, "wrist": 0.013, "hip": 0.022}
 _ERRORS |= {"knee": 0.016, "ankle": 0.016, "nose": 0.018, "ear": 0.016, "knuckles": 0.025, "heel": 0.03, "toe": 0.03}
 ERRORS = np.array([_ERRORS[kind_of(name)] for name in LANDMARK_NAMES])

@@ -1,4 +1,7 @@
-"""How our own pose network errs, as measured against rendered characters whose joints are known."""
+"""How our own pose network errs, as measured against rendered characters whose joints are known.
+
+tools/fit_noise_model.py measures it again.
+"""
 
 from dataclasses import dataclass
 

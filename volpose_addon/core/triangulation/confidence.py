@@ -9,7 +9,7 @@ from ..scan.outer_surface import OuterSurface
 from .keypoints_to_joints import JOINT_REGRESSOR
 from .robust_triangulation import Consensus, agreement
 
-# Metres of error to expect where the views agree well. Joints deep in the trunk show least.
+# From tools/fit_confidence.py. Metres of error where the views agree well; joints deep in the trunk show least.
 USUAL_ERROR = {"pelvis": 0.03, "neck": 0.022, "hip": 0.022, "wrist": 0.012}
 OTHER_ERROR = 0.016
 HOPELESS = 0.2  # a confidence
