@@ -3,7 +3,7 @@
     python -m tools.fit_offsets CASES --suite mesh cloud clay
 
 CASES is from `benchmarks.make_cases --seed 0`. OFFSETS, in core/model/keypoints.py, starts at the network's keypoints.
-JOINT_OFFSETS, in bake_body.py, starts at MakeHuman's joints; it shapes the fit, so bake it and fit again until it stays.
+JOINT_OFFSETS, in bake_body.py, starts at MakeHuman's joints; it shapes the fit, so bake and fit again until it stays.
 """
 
 from collections.abc import Iterator, Sequence

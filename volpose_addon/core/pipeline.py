@@ -21,10 +21,9 @@ from .model.settings import Settings, Stage
 from .model.skeleton import PARENT
 from .model.surface import Surface
 from .scan.segmentation import drop_nonfinite
-from .triangulation.confidence import refuse_if_doubtful
-from .triangulation.corrections import corrected, pinned
+from .triangulation.corrections import corrected
 from .triangulation.cross_sections import Section
-from .triangulation.keypoints_to_joints import JOINT_REGRESSOR, stick_figure
+from .triangulation.keypoints_to_joints import JOINT_REGRESSOR
 from .triangulation.normalised_scan import NormalisedScan, normalise
 from .triangulation.pipeline import Placed, place_joints, triangulate
 from .triangulation.robust_triangulation import Consensus
@@ -83,9 +82,7 @@ class Session:
         body = None
         if settings.method == "geometric":
             found = place_joints(corrected(consensus, corrections), scan, settings, corrections.flip_front)
-            joints = stick_figure(*pinned(found.positions, found.confidence, pins), found.keypoints)
-            if corrections == UNCORRECTED:
-                refuse_if_doubtful(joints)
+            joints = found.joints(pins, corrections != UNCORRECTED)
         else:
             found = place_joints(consensus, scan, settings)
             progress(0.65, "Fitting a body")

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from volpose_addon.core.lifting import windows
+from volpose_addon.core.lifting import batch_solve
 from volpose_addon.core.lifting.keypoints import Person, Viewpoint
 from volpose_addon.core.lifting.pipeline import lift
 from volpose_addon.core.lifting.ray_method import bone_lengths
@@ -72,8 +72,8 @@ def test_the_shortest_takes_are_solved(stage, count):
 
 
 def test_windows_leave_no_seam(stage, monkeypatch):
-    monkeypatch.setattr(windows, "WINDOW", 16)
-    monkeypatch.setattr(windows, "EXCERPTS", 2)
+    monkeypatch.setattr(batch_solve, "WINDOW", 16)
+    monkeypatch.setattr(batch_solve, "EXCERPTS", 2)
     lifted = lift(stage.keypoints(), stage.viewpoint, Person(bones=stage.bones))
     assert np.abs(np.diff(stage.joints_of(lifted) - stage.truth, axis=0)).max() < 0.02
 

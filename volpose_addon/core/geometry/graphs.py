@@ -23,12 +23,9 @@ def connected_components(count: int, links: Indices) -> Indices:
 
 def totals(groups: Indices, values: Floats, count: int) -> Floats:
     """The sum of the values in each group."""
-    members = sparse.csc_array(
-        (np.ones(len(groups), values.dtype), groups, np.arange(len(groups) + 1)), (count, len(groups))
-    )
-    return (members @ values.reshape(len(groups), np.prod(values.shape[1:], dtype=int))).reshape(
-        count, *values.shape[1:]
-    )
+    size, rest = len(groups), values.shape[1:]
+    members = sparse.csc_array((np.ones(size, values.dtype), groups, np.arange(size + 1)), (count, size))
+    return (members @ values.reshape(size, np.prod(rest, dtype=int))).reshape(count, *rest)
 
 
 def cell_keys(cells: Floats) -> Indices:

@@ -1,10 +1,12 @@
 """The default method: one solve over all frames, for the poses, the bones and the ground together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..model.arrays import Floats
+from ..body_model.pose import Pose
+from ..model.arrays import Floats, Indices, Mask
+from ..model.progress import Progress
 from ..model.skeleton import BODY_JOINTS, kind_of
 from . import data_terms, motion_priors
 from .keypoints import Ground, Observations, Person
@@ -22,6 +24,7 @@ GAIN_ERROR, NETWORK_GAIN_ERROR = 0.005, 0.1
 SOLE_ERROR = 0.01  # metres
 LEVEL_ERROR = 0.25  # radians by which a camera is usually tilted
 NETWORK_MEMORY = 10  # frames: our network repeats its mistakes, so the priors must keep pace with a take's length
+WINDOW, OVERLAP, EXCERPTS = 400, 20, 8  # a long take is solved a window of frames at a time, to bound its memory
 _FEET = ("ankle", "heel", "toe", "toe_tip")
 
 
@@ -34,7 +37,37 @@ class Problem:
     scale_from: str
 
 
-def solve_take(problem: Problem, state: State, measure: bool = True) -> State:
+def solve_take(problem: Problem, state: State, camera_known: Mask, progress: Progress) -> State:
+    """The body and the ground are measured once, on excerpts from all over the `camera_known` frames."""
+    count, first = len(camera_known), state.pose
+    if count <= 2 * WINDOW and camera_known.all():
+        return _solve(problem, state, measure=True)
+
+    def solved(state: State, chosen: Indices, measure: bool) -> State:
+        part = replace(problem, observed=problem.observed[chosen])
+        return _solve(part, replace(state, pose=_frames_of(first, chosen)), measure)
+
+    excerpts, length = np.flatnonzero(camera_known), WINDOW // EXCERPTS
+    if len(excerpts) > WINDOW:
+        starts = np.linspace(0, len(excerpts) - length, EXCERPTS).astype(int)
+        excerpts = excerpts[starts[:, None] + np.arange(length)].ravel()
+    state, parts = solved(state, excerpts, measure=True), []
+    for stretch in np.split(np.arange(count), np.flatnonzero(np.diff(camera_known)) + 1):
+        for start in range(0, len(stretch), WINDOW):
+            progress(stretch[start] / count, "Solving")
+            chosen = stretch[max(start - OVERLAP, 0) : start + WINDOW + OVERLAP]
+            kept = np.flatnonzero(np.isin(chosen, stretch[start : start + WINDOW]))
+            pose = _frames_of(solved(state, chosen, measure=False).pose, kept)
+            parts.append((pose.place, pose.heading, pose.angles))
+    place, heading, angles = map(np.concatenate, zip(*parts, strict=True))
+    return replace(state, pose=replace(first, place=place, heading=heading, angles=angles))
+
+
+def _frames_of(pose: Pose, chosen: Indices) -> Pose:
+    return replace(pose, place=pose.place[chosen], heading=pose.heading[chosen], angles=pose.angles[chosen])
+
+
+def _solve(problem: Problem, state: State, measure: bool) -> State:
     """Without `measure`, the body, the gain and the ground are kept as they are."""
     observed, free = problem.observed, FreeParameters.of(state.body, problem.observed.names)
     feet = np.flatnonzero([kind_of(name) in _FEET for name in observed.names])
@@ -49,9 +82,8 @@ def solve_take(problem: Problem, state: State, measure: bool = True) -> State:
         else:
             ray_error = _ray_error(equations.points, observed, depths, ray_error) if step else ray_error
             data_terms.match_picture(equations, observed, depths, np.array([ray_error]))
-            data_terms.match_pose_model(
-                equations, observed, state.gain, _relative_errors(equations, observed, state.gain)
-            )
+            errors = _relative_errors(equations, observed, state.gain)
+            data_terms.match_pose_model(equations, observed, state.gain, errors)
         motion_priors.move_smoothly(equations, observed.times, accelerations)
         if len(feet):
             motion_priors.stand(equations, state, observed, feet, slack=max(1.0, 3.0 - step / 2))

@@ -55,9 +55,8 @@ class FeatureImage:
     def shift_to(self, other: "FeatureImage") -> Floats:
         """(2,) pixels, for the picture as a whole, by phase correlation. It reaches further than the flow does."""
         first, second = (cv2.pyrDown(each.detail).astype(np.float32) - 128 for each in (self, other))
-        return 2 * np.array(
-            cv2.phaseCorrelate(first, second, cv2.createHanningWindow(first.shape[::-1], cv2.CV_32F))[0]
-        )
+        window = cv2.createHanningWindow(first.shape[::-1], cv2.CV_32F)
+        return 2 * np.array(cv2.phaseCorrelate(first, second, window)[0])
 
     def flow(self, points: Floats, other: "FeatureImage", guesses: Floats) -> tuple[Floats, Mask]:
         """Where (n, 2) points are in another picture, and which of them still look the same there."""

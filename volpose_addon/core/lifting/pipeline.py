@@ -16,7 +16,7 @@ from ..model.progress import Progress, no_progress
 from ..model.rotations import frame, turn
 from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL, HUMAN, PAPER_JOINTS
 from . import ray_method
-from .batch_solve import Problem
+from .batch_solve import Problem, solve_take
 from .confidence import joint_confidence
 from .cuts import with_jump_cuts
 from .initialisation import first_ground, first_places, first_pose
@@ -25,7 +25,6 @@ from .kinematic_model import BONES, KinematicModel, size_of, spans
 from .normal_equations import State
 from .observations import observations_of
 from .scale import sizes
-from .windows import solve_in_windows
 
 UNKNOWN_CAMERA = DOUBTFUL / 2  # the most confidence in a frame whose camera could not be followed
 CUT_REACH = 0.15  # seconds over which the clean-up's smoothing spreads a jump
@@ -66,7 +65,7 @@ def lift(
         if method == "geometric":
             found = _paper_joints(problem, state, camera_known)
             joints, (problem, state) = found.to_first_camera(found.relative), _reaching_for(found, problem, state)
-        state = solve_in_windows(problem, state, camera_known, progress)
+        state = solve_take(problem, state, camera_known, progress)
         to_camera = _camera_over(state.ground) if to_camera is None else to_camera
         seen = _motion(state, problem.observed, person, keypoints.fps, np.linalg.inv(to_camera))
         motion, unseen = _on_the_timeline(seen, observed.times * keypoints.fps)
@@ -113,13 +112,10 @@ def _start(observed: Observations, camera_known: Mask, person: Person, given: Gr
 
 def _paper_joints(problem: Problem, state: State, camera_known: Mask) -> Observations:
     """The paper's result, as keypoints that are in their true places."""
-    observed = problem.observed
-    joints = ray_method.paper_joints(
-        observed, state.gain * observed.to_own_camera(state.body.posed(state.pose)[:, _PAPER])
-    )
-    lengths = (
-        ray_method.body_dimensions(joints[camera_known], problem.ground) if problem.scale_from == "ground" else None
-    )
+    observed, posed, lengths = problem.observed, state.body.posed(state.pose)[:, _PAPER], None
+    joints = ray_method.paper_joints(observed, state.gain * observed.to_own_camera(posed))
+    if problem.scale_from == "ground":
+        lengths = ray_method.body_dimensions(joints[camera_known], problem.ground)
     if lengths is None:
         lengths = ray_method.even(ray_method.bone_lengths(joints.relative)) / state.gain
     # A known length holds only between keypoints that really are its two joints.

@@ -95,9 +95,8 @@ class SubjectTracker:
                 bystander.move(found.body, time)
                 bystander.learn(found.appearance)
         for candidate in self._candidates(picture):
-            if any(
-                each.time == time and separation(each.body, candidate.body) <= ONE_BODY for each in self._bystanders
-            ):
+            present = (each.body for each in self._bystanders if each.time == time)
+            if any(separation(body, candidate.body) <= ONE_BODY for body in present):
                 continue
             if self._is_subject(subject, candidate, time):
                 return candidate

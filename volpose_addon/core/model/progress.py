@@ -11,8 +11,6 @@ def no_progress(share: float, doing: str) -> None:
 
 def part_of(progress: Progress, index: int, count: int) -> Progress:
     """For one of several people."""
-    return (
-        progress
-        if count == 1
-        else lambda share, doing: progress((index + share) / count, f"Person {index + 1}: {doing}")
-    )
+    if count == 1:
+        return progress
+    return lambda share, doing: progress((index + share) / count, f"Person {index + 1}: {doing}")

@@ -28,9 +28,11 @@ class TrackerBackend(Protocol):
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         """Take in what the whole take shows."""
+        return
 
     def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
         """Some frames once more, after learning; none where nothing would change."""
+        return []
 
     def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> FrameResult:
         """A frame as it is found with the pins' help."""
@@ -39,3 +41,4 @@ class TrackerBackend(Protocol):
 
     def arrays(self) -> dict[str, Floats]:
         """What has been learnt, to be handed to a later backend."""
+        return {}

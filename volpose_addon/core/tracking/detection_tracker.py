@@ -16,7 +16,7 @@ from ..triangulation.keypoints_to_joints import stick_figure
 from ..triangulation.normalised_scan import OUTER_VOXEL, NormalisedScan
 from ..triangulation.orientation import CONVINCING, PoseHypothesis, find_orientation
 from ..triangulation.pipeline import place_joints, triangulate
-from .backend import FrameResult
+from .backend import FrameResult, TrackerBackend
 from .frame_sampler import FrameSampler
 
 LEAP = 0.15  # metres in one frame, past which the frame before cannot say which side is which
@@ -25,7 +25,9 @@ SLACK = 0.05  # metres by which bones of one length may leave a joint away from 
 _SPLIT = len(KEYPOINTS)  # a row holds the keypoints, then the paper's joints
 
 
-class DetectionTracker:
+class DetectionTracker(TrackerBackend):
+    """It learns nothing but the bones' lengths, which `motion` takes from the rows."""
+
     def __init__(self, samples: FrameSampler, settings: Settings, actor: Motion | None) -> None:
         self._scan, self._samples, self._settings, self._actor = samples.scan, samples, settings, actor
 
@@ -48,12 +50,6 @@ class DetectionTracker:
         placed = place_joints(consensus, scan, self._settings)
         row = scan.to_metres(np.vstack([placed.keypoints, placed.positions])).ravel()
         return FrameResult(row, placed.confidence, np.nan, -PoseHypothesis.of(consensus, scan.outer).score)
-
-    def learn(self, numbers: Indices, rows: Floats) -> None:
-        """Bone lengths are all that there is to learn, and `motion` takes those from the rows."""
-
-    def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
-        return []
 
     def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> FrameResult:
         found = self.next(number, [(number, row)])
@@ -78,9 +74,6 @@ class DetectionTracker:
         tails = self._actor.rest_tails if self._actor else rest + spans
         confidence = _doubt_other_builds(confidence, points[:, _SPLIT:], joints, self._scan.size)
         return Motion(PAPER_SKELETON, rest, tails, numbers, fps, joints[:, 0], rotations, confidence)
-
-    def arrays(self) -> dict[str, Floats]:
-        return {}
 
 
 def _doubt_other_builds(confidence: Floats, seen: Floats, posed: Floats, size: float) -> Floats:

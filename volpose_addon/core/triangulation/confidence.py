@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..model.arrays import Floats
-from ..model.errors import VolPoseError
-from ..model.skeleton import PAPER_JOINTS, PAPER_SKELETON, Joints, confidence_from_error, opposite
+from ..model.skeleton import PAPER_JOINTS, PAPER_SKELETON, confidence_from_error, kind_of, opposite
 from ..scan.outer_surface import OuterSurface
 from .keypoints_to_joints import JOINT_REGRESSOR
 from .robust_triangulation import Consensus, agreement
@@ -12,9 +11,7 @@ from .robust_triangulation import Consensus, agreement
 # From tools/fit_confidence.py. Metres of error where the views agree well; joints deep in the trunk show least.
 USUAL_ERROR = {"pelvis": 0.03, "neck": 0.022, "hip": 0.022, "wrist": 0.012}
 OTHER_ERROR = 0.016
-HOPELESS = 0.2  # a confidence
 GOOD_SUPPORT = 0.7
-_PARENTS = np.array(PAPER_SKELETON.parents)
 _OPPOSITE = [PAPER_JOINTS.index(opposite(name)) for name in PAPER_JOINTS]
 
 
@@ -27,8 +24,8 @@ def joint_confidence(
     # Depth is only as sure as the votes that look across the direction which the others share.
     across = np.eye(3) - rays.directions[:, :, None] * rays.directions[:, None]
     weakest = np.linalg.eigvalsh(np.tensordot(votes, across, (0, 0)))[:, 0]
-    usual = np.array([USUAL_ERROR.get(name.split("_")[-1], OTHER_ERROR) for name in PAPER_JOINTS])
-    lengths = np.linalg.norm(refined - refined[_PARENTS], axis=1)
+    usual = np.array([USUAL_ERROR.get(kind_of(name), OTHER_ERROR) for name in PAPER_JOINTS])
+    lengths = np.linalg.norm(refined - refined[list(PAPER_SKELETON.parents)], axis=1)
     errors = (
         usual * np.maximum(GOOD_SUPPORT / (JOINT_REGRESSOR @ consensus.support + 0.01), 1),
         0.018 / np.sqrt(JOINT_REGRESSOR @ weakest + 0.08),
@@ -37,8 +34,3 @@ def joint_confidence(
         np.full(len(usual), 0.2 * max(0.85 - coverage, 0)),
     )
     return confidence_from_error(np.linalg.norm(errors, axis=0))
-
-
-def refuse_if_doubtful(joints: Joints) -> None:
-    if joints.confidence.max() < HOPELESS:
-        raise VolPoseError("The views agree on no joint of a person; check that the scan shows one whole body.")

@@ -1,13 +1,10 @@
 """The artist's corrections, applied to what the views found."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from ..model.arrays import Floats, Mask
 from ..model.corrections import Corrections
 from ..model.keypoints import KEYPOINTS, OPPOSITE, both
-from ..model.skeleton import PAPER_JOINTS
 from .robust_triangulation import Consensus
 
 # A swap leaves each limb on its own shoulder or hip, as only a flip can change those.
@@ -37,9 +34,3 @@ def facing(keypoints: Floats, flipped: bool) -> Floats:
     points[0] = keypoints[both("ear")].sum(axis=0) - keypoints[0]
     points[both("heel", "toe")] = keypoints[both("toe", "heel")]
     return points
-
-
-def pinned(positions: Floats, confidence: Floats, pins: Mapping[str, Floats]) -> tuple[Floats, Floats]:
-    """The (15, 3) positions with the pinned joints exactly at their pins, and sure."""
-    placed = np.array([pins.get(name, position) for name, position in zip(PAPER_JOINTS, positions, strict=True)])
-    return placed, np.where([name in pins for name in PAPER_JOINTS], 1.0, confidence)

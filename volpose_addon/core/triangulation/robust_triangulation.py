@@ -1,7 +1,7 @@
 """Where the views agree: rays through 2D keypoints, with left and right repaired, and their crossings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -16,6 +16,7 @@ PARALLEL = 0.9  # the cosine past which two views say nothing about each other's
 ARMS = both("shoulder", "elbow", "wrist", "knuckles")
 LEGS = both("hip", "knee", "ankle", "heel", "toe")
 EARS = both("ear")
+_PAIRS = (*map(both, ("ear", "shoulder", "elbow", "hip", "knee")), ARMS[4:], LEGS[4:])  # a hand or foot swaps whole
 
 
 @dataclass(frozen=True)
@@ -88,13 +89,6 @@ def find_consensus(rays: Rays, guess: Floats | None = None) -> Consensus:
     return Consensus(rays.swapped(swaps ^ turned), _with_feet(np.where(turned[:, None], points[OPPOSITE], points)))
 
 
-_PAIRS = (
-    *(both(name) for name in ("ear", "shoulder", "elbow", "hip", "knee")),
-    both("wrist", "knuckles"),
-    both("ankle", "heel", "toe"),
-)
-
-
 def _with_feet(points: Floats) -> Floats:
     """A detector that marks no heels or toes gives both at the ankle. Such feet are taken to point forwards."""
     hips, knees, ankles, heels, toes = (points[both(name)] for name in ("hip", "knee", "ankle", "heel", "toe"))
@@ -123,11 +117,7 @@ def _best_pair(rays: Rays, guess: Floats | None) -> Floats:
     if not pairs:
         return rays.swapped(_swaps(rays, near, (ARMS, LEGS, EARS))).crossings(rays.weights, near)
     # Every view is listed twice, the second time with its sides exchanged.
-    doubled = Rays(
-        np.concatenate([rays.origins, rays.origins[:, OPPOSITE]]),
-        np.tile(rays.directions, (2, 1)),
-        np.concatenate([rays.weights, rays.weights[:, OPPOSITE]]),
-    )
+    doubled = Rays(*map(np.concatenate, zip(astuple(rays), astuple(rays.swapped(np.array(True))), strict=True)))
     chosen = np.eye(2 * count)[[[a, b + shift] for a, b in pairs for shift in (0, count)]].sum(axis=1)
     candidates = doubled.crossings(np.repeat(chosen[..., None], len(KEYPOINTS), axis=2), near)
     support = (doubled.weights * agreement(doubled.distances(candidates))).reshape(len(candidates), 2, count, -1)

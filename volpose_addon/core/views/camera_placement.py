@@ -84,8 +84,3 @@ def box_cameras(view_rig: ViewRig, points: Floats) -> list[Camera]:
     sign = 0 if aligned.front @ view_rig.front > 0 else 180
     backs = [aligned.direction(sign + azimuth) for azimuth in (0, 90, 180, 270)]
     return [framing(points, back, view_rig.up, BOX_PIXEL, BOX_MARGIN) for back in backs]
-
-
-def all_cameras(view_rig: ViewRig, points: Floats, seen_from: Floats | None) -> list[Camera]:
-    """The paper's four, then the further views."""
-    return box_cameras(view_rig, points) + view_rig.cameras(FURTHER_VIEWS, seen_from)

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.model.arrays import Floats, Indices
 from ...core.model.surface import Surface, Textures
 from ..errors import MAX_FACES, MAX_HEADER_BYTES, UnreadableError, check_limit, check_point_count
-from .ply import fans
+from .ply import checked, fans
 from .tables import as_bytes
 from .textures import read_texture, texture_places
 
@@ -77,20 +77,21 @@ def _surface(text: bytes, folder: Path) -> Surface:
     if not len(corners):
         return cloud
     indices = _absolute(indices, sides, text)
-    mesh = replace(cloud, faces=_from_zero(indices[:, 0], len(vertices))[corners])
+    mesh = replace(cloud, faces=checked(indices[:, 0] - 1, len(vertices))[corners])
     names = [_decoded(part.partition(b"\n")[0]) for part in named]
-    maps = {name: file for name, file in _colour_maps(text, folder).items() if name in names or not names}
+    libraries = _libraries(text, folder)
+    maps = {name: file for name, file in _colour_maps(libraries).items() if name in names or not names}
     pictures = {file: read_texture(folder, file) for file in set(maps.values())}
     images = {name: picture for name, file in maps.items() if (picture := pictures[file]) is not None}
     lost = sorted(file for file, picture in pictures.items() if picture is None)
-    mesh = replace(mesh, missing=(*_missing_libraries(text, folder), *lost))
+    mesh = replace(mesh, missing=(*(library.name for library in libraries if not library.is_file()), *lost))
     if not images or indices.shape[1] < 2 or not indices[:, 1].any():
         return mesh
     # Capture systems often leave out `usemtl` when there is only one material.
     slots = [list(images).index(name) if name in images else -1 for name in ("", *names)] if names else [0]
     uvs = _table(_rows(text, b"vt"))[:, :2].astype(np.float32)
     face_image = np.repeat(slots, [len(part) for part in parts])[polygon]
-    corner_uvs = uvs[_from_zero(np.where(indices[:, 1] == 0, 1, indices[:, 1]), len(uvs))][corners]
+    corner_uvs = uvs[checked(np.where(indices[:, 1] == 0, 0, indices[:, 1] - 1), len(uvs))][corners]
     return replace(mesh, textures=Textures(tuple(images.values()), face_image, corner_uvs))
 
 
@@ -115,42 +116,27 @@ def _absolute(indices: Indices, sides: Indices, text: bytes) -> Indices:
     return indices
 
 
-def _from_zero(indices: Indices, count: int) -> Indices:
-    indices = indices - 1
-    if not 0 <= indices.min() <= indices.max() < count:
-        raise UnreadableError("has faces that use points which are not in it")
-    return indices
-
-
 def _decoded(name: bytes) -> str:
     return name.decode("utf-8-sig", "replace").strip()
 
 
 def named_files(path: Path) -> list[Path]:
     """The material libraries that the top of an OBJ names, and the places of their colour textures."""
-    libraries = _libraries(_lines(_head(path)), path.parent)
+    libraries = list(filter(Path.is_file, _libraries(_lines(_head(path)), path.parent)))
     names = [name for library in libraries for name in _MAP.findall(_decoded(library.read_bytes()))]
     return [*libraries, *(place for name in names for place in texture_places(path.parent, name))]
 
 
 def missing_libraries(path: Path) -> list[str]:
-    return _missing_libraries(_lines(_head(path)), path.parent)
-
-
-def _missing_libraries(text: bytes, folder: Path) -> list[str]:
-    return [library.name for library in _named_libraries(text, folder) if not library.is_file()]
-
-
-def _named_libraries(text: bytes, folder: Path) -> list[Path]:
-    return [folder / re.split(r"[\\/]", _decoded(name))[-1] for name in _LIBRARY.findall(text)]
+    return [library.name for library in _libraries(_lines(_head(path)), path.parent) if not library.is_file()]
 
 
 def _libraries(text: bytes, folder: Path) -> list[Path]:
-    return [library for library in _named_libraries(text, folder) if library.is_file()]
+    return [folder / re.split(r"[\\/]", _decoded(name))[-1] for name in _LIBRARY.findall(text)]
 
 
-def _colour_maps(text: bytes, folder: Path) -> dict[str, str]:
+def _colour_maps(libraries: list[Path]) -> dict[str, str]:
     """Each picture's name, by material name."""
-    texts = (_decoded(library.read_bytes()) for library in _libraries(text, folder))
+    texts = (_decoded(library.read_bytes()) for library in libraries if library.is_file())
     materials = (material for each in texts for material in re.split(r"(?m)^\s*newmtl", each)[1:])
     return {each.partition("\n")[0].strip(): found[1] for each in materials if (found := _MAP.search(each))}

@@ -56,10 +56,8 @@ def _mesh(cloud: Surface, vertex_uvs: Floats, polygons: Table, folder: Path, tex
     if name is None or polygons.lengths[name].max() < 3:
         return cloud
     indices, sides = polygons.values[name], polygons.lengths[name]
-    if not 0 <= indices.min() <= indices.max() < len(cloud.points):
-        raise UnreadableError("has faces that use points which are not in it")
     polygon, corners = fans(sides)
-    faces = indices.astype(np.int32)[corners]
+    faces = checked(indices, len(cloud.points)).astype(np.int32)[corners]
     per_polygon = {key: values for key, values in polygons.values.items() if key not in polygons.lengths}
 
     colours = cloud.colours
@@ -90,6 +88,12 @@ def _mesh(cloud: Surface, vertex_uvs: Floats, polygons: Table, folder: Path, tex
             face_image[used] = len(images)
             images.append(image)
     return replace(mesh, textures=Textures(tuple(images), face_image, uvs.astype(np.float32))) if images else mesh
+
+
+def checked(indices: Indices, count: int) -> Indices:
+    if not 0 <= indices.min() <= indices.max() < count:
+        raise UnreadableError("has faces that use points which are not in it")
+    return indices
 
 
 def fans(sides: Indices) -> tuple[Indices, Indices]:

@@ -39,14 +39,11 @@ def observe_board(board: Board, recording: Recording, index: int) -> BoardObserv
     corners, flat = board.corners[ids], rays[:, :2].copy()
     _, turn, shift = cv2.solvePnP(corners, flat, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_SQPNP)
     pose = rigid(np.asarray(cv2.Rodrigues(turn)[0], float), np.asarray(shift, float))
-    if (
-        not np.median(np.linalg.norm(lens.project(moved(pose, corners)) - pixels, axis=1))
-        < WORST_FIT * lens.focal / 1e3
-    ):
+    errors = np.linalg.norm(lens.project(moved(pose, corners)) - pixels, axis=1)
+    if not np.median(errors) < WORST_FIT * lens.focal / 1e3:
         return None
-    return BoardObservation(
-        ids, pixels, pose, _lift(rays, recording, recording.depth(index)) if recording.depth else None
-    )
+    lifted = _lift(rays, recording, recording.depth(index)) if recording.depth else None
+    return BoardObservation(ids, pixels, pose, lifted)
 
 
 def _lift(rays: Floats, recording: Recording, depth: Floats) -> Floats | None:

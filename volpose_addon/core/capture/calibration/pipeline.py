@@ -1,5 +1,6 @@
 """From recordings of a board to a camera rig."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -37,7 +38,7 @@ def calibrate(recordings: Sequence[Recording], board: Board, progress: Progress)
     board, frames = _observe(recordings, table, board, progress)
     progress(0.75, "Placing the cameras")
     with one_blas_thread():
-        adjusted, frames = _place(recordings, frames, board)
+        adjusted = _place(recordings, frames, board)
     poses = [pose @ recording.to_colour for pose, recording in zip(adjusted.cameras, recordings, strict=True)]
     progress(0.85, "Matching the surfaces")
     depth_maps = _depth_maps(recordings, table)
@@ -110,16 +111,9 @@ def _as_printed(recordings: Sequence[Recording], board: Board) -> Board:
     return board.as_seen_in(pictures)
 
 
-def _place(
-    recordings: Sequence[Recording], frames: list[SyncedFrame], board: Board
-) -> tuple[Adjusted, list[SyncedFrame]]:
-    sizes = [
-        np.linalg.norm(np.std(observation.lifted, axis=0))
-        / np.linalg.norm(np.std(board.corners[observation.ids], axis=0))
-        for frame in frames
-        for observation in frame.values()
-        if observation.lifted is not None
-    ]
+def _place(recordings: Sequence[Recording], frames: list[SyncedFrame], board: Board) -> Adjusted:
+    with_depth = [(seen.lifted, seen.ids) for frame in frames for seen in frame.values() if seen.lifted is not None]
+    sizes = [np.sqrt(lifted.var(axis=0).sum() / board.corners[ids].var(axis=0).sum()) for lifted, ids in with_depth]
     # Printers scale what they print, and it is the depths that must agree in the end.
     scale = float(np.median(sizes)) if sizes else 1.0
     frames = [{camera: observation.scaled(scale) for camera, observation in frame.items()} for frame in frames]
@@ -131,15 +125,13 @@ def _place(
         )
     lenses = [recording.colour_lens or recording.lens for recording in recordings]
     adjusted = adjust(frames, board.corners * scale, lenses, [poses[index] for index in sorted(poses)], bool(sizes))
-    residuals = [
-        np.median(errors) * 1e3 / lens.focal for errors, lens in zip(adjusted.pixel_errors, lenses, strict=True)
-    ]
+    residuals = [np.median(own) * 1e3 / lens.focal for own, lens in zip(adjusted.pixel_errors, lenses, strict=True)]
     if not max(residuals) < WORST_RESIDUAL:
         raise VolPoseError(
             f"{recordings[int(np.argmax(residuals))].name} disagrees with the other cameras about where the board "
             "was; check that the cameras are synchronised and stood still, and move the board slowly."
         )
-    return replace(adjusted, scale=scale * adjusted.scale), frames
+    return replace(adjusted, scale=scale * adjusted.scale)
 
 
 def _depth_maps(recordings: Sequence[Recording], table: Mapping[int, Indices]) -> list[dict[int, SmoothedDepthMap]]:
@@ -156,7 +148,7 @@ def _depth_maps(recordings: Sequence[Recording], table: Mapping[int, Indices]) -
 def _scene(depth_maps: Sequence[Mapping[int, SmoothedDepthMap]], poses: Sequence[Floats]) -> Floats:
     """(n, 3): a thinned cloud of the room, from each camera's last picture."""
     clouds = [np.empty((0, 3), np.float32)]
-    for camera, depth_map in {camera: depth_map for frame in depth_maps for camera, depth_map in frame.items()}.items():
+    for camera, depth_map in ChainMap(*map(dict, depth_maps[::-1])).items():
         points = (depth_map.lens.grid[::3, ::3] * depth_map.depth[::3, ::3, None]).reshape(-1, 3)
         clouds.append(moved(poses[camera], points[(points[:, 2] > 0) & (points[:, 2] < REACH)]))
     return np.vstack(clouds)
