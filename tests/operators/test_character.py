@@ -115,6 +115,7 @@ def test_skinning_in_the_worker_leaves_no_trace_until_it_ends(bpy, scan, charact
 @pytest.mark.parametrize("rigify", [False, True])
 def test_the_rest_pose_and_the_range_of_motion_come_and_go(bpy, scan, characters, shape, census, rigify):
     bpy.context.scene.volpose.settings.rigify = rigify
+    bpy.context.scene.render.fps, bpy.context.scene.render.fps_base = 24, 1
     bpy.ops.volpose.rig()
     skins, scene = characters.skins_of(characters.character_of(bpy.context.object)), bpy.context.scene
     before, scanned = census(), shape(*skins)

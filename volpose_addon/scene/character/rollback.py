@@ -14,7 +14,9 @@ def restorable(character: bpy.types.Object, skins: Sequence[bpy.types.Object]) -
     """The armature's and the skins' data are copied first. Whatever else was made is `all_or_nothing`'s to remove."""
     record, parts = character[RECORD].to_dict(), [character, *skins]
     names = {bone.name: bone.get(JOINT) for bone in character.data.bones}
-    saved = [(part.session_uid, part.name, part.data.name, part.copy(), part.data.copy()) for part in parts]
+    # Binding may remove a skin. The armature stays, and a twin of it would count as a user of its actions.
+    twins = [None, *(skin.copy() for skin in skins)]
+    saved = [(p.session_uid, p.name, p.data.name, twin, p.data.copy()) for p, twin in zip(parts, twins, strict=True)]
     homes = [part.users_collection[:] for part in parts]
     try:
         yield
@@ -24,18 +26,19 @@ def restorable(character: bpy.types.Object, skins: Sequence[bpy.types.Object]) -
         for (uid, name, data_name, twin, data), collections in zip(saved, homes, strict=True):
             part = next((each for each in bpy.data.objects if each.session_uid == uid), None)
             if part is None:
+                assert twin is not None
                 part, twin.name = twin, name
                 for collection in collections:
                     collection.objects.link(twin)
             changed, part.data = part.data, data
-            if part != twin:
+            if twin not in (None, part):
                 bpy.data.objects.remove(twin)
             if changed is not None and changed.users == 0:
                 bpy.data.batch_remove([changed])
             data.name = data_name
         character[RECORD] = record
         raise
-    bpy.data.batch_remove([block for *_, twin, data in saved for block in (twin, data)])
+    bpy.data.batch_remove([block for *_, twin, data in saved for block in (twin, data) if block])
 
 
 def _rename_back(character: bpy.types.Object, joints: dict[str, str | None]) -> None:
