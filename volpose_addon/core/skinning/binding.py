@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..geometry.graphs import totals
 from ..model.arrays import Floats, Indices, Mask
 from ..model.kinematics import ancestor_matrix, transform
 from ..model.parallel import one_blas_thread
 from ..model.rotations import unit
 from ..model.skeleton import FINGER_JOINTS, SIDES, Joints, kind_of
 from ..model.surface import Surface
+from .garments import find_drapes, find_sheets, find_skirt
 from .props_and_scenery import find_props, find_scenery
 from .proxy_body import ProxyBody, body_size
 from .rest_pose import SPREAD, blend_between, sharpen_weights, stance, unposed
@@ -25,7 +25,8 @@ LIMB_REACH = 0.04
 SNUG = 0.035  # a patch further than this from the proxy takes its weights from its neighbours
 WEIGHT_REACH, HAND_REACH, CLOTH_REACH = 0.016, 0.005, 0.06
 TORN = 0.07  # two patches that part by this much as the limbs spread were only touching
-DRAPED = 0.022  # what joins the legs further than this from both of them is a skirt
+FLARE = 0.2  # a skirt's reach, as a share of its distance from the pelvis
+SKIRT_HOLD = 0.1  # the least confidence of a skirt in the nearest leg
 ARMPIT = (0.03, 0.1)  # down the arm, where the blend with the trunk fades out
 FIST = 0.16  # the mean strain past which opening a hand would ruin it
 SPARE_BONES = 3
@@ -53,7 +54,7 @@ def bind(surface: Surface, joints: Joints, proxy: ProxyBody, influences: int = 4
     surface, joints, proxy = normalised(surface, joints, proxy)
     with one_blas_thread():
         patches, scenery = _graph_and_scenery(surface, joints, proxy)
-        table, parts, patches = _patch_weights(surface.points, patches, joints, proxy, scenery, open_fists)
+        table, parts, patches = _patch_weights(surface, patches, joints, proxy, scenery, open_fists)
         weights = _interpolated(surface.points, patches, table, influences)
         return Binding(weights, scenery[patches.of_point], parts.astype(np.int8)[patches.of_point])
 
@@ -72,7 +73,7 @@ def normalised(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[Surf
         return np.nan_to_num((points - origin) / size, nan=1e3).clip(-1e3, 1e3).astype(np.float32)
 
     joints = replace(joints, positions=placed(joints.positions), tails=placed(joints.tails))
-    return Surface(placed(surface.points), None, surface.faces), joints, replace(proxy, points=placed(proxy.points))
+    return replace(surface, points=placed(surface.points)), joints, replace(proxy, points=placed(proxy.points))
 
 
 def _graph_and_scenery(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[SurfaceGraph, Mask]:
@@ -102,7 +103,7 @@ def _oriented(patches: SurfaceGraph, outwards: Floats, gaps: Floats, is_cloud: b
 
 
 def _patch_weights(
-    points: Floats, patches: SurfaceGraph, joints: Joints, proxy: ProxyBody, scenery: Mask, open_fists: bool
+    surface: Surface, patches: SurfaceGraph, joints: Joints, proxy: ProxyBody, scenery: Mask, open_fists: bool
 ) -> tuple[Floats, Indices, SurfaceGraph]:
     """(patches, bones), each patch's part, and the patches without the links between limbs that only touch."""
     names, part_of_bone = np.array(PARTS), parts_of_bones(joints)
@@ -111,39 +112,83 @@ def _patch_weights(
     proxy_keys = np.hstack([proxy.points, TURN * proxy.normals]).astype(np.float32)
     probabilities = _part_probabilities(patches, _distances(keys, proxy_keys, shares.argmax(axis=1), len(names)))
     parts = probabilities.argmax(axis=1)
-    table, correspondences = np.empty((len(keys), len(joints.names)), np.float32), np.empty(len(keys), int)
-    for part in np.unique(parts):
-        mine, offered = parts == part, np.flatnonzero(shares[:, part] > 0.15)
-        distances, near = KDTree(proxy_keys[offered]).query(keys[mine], np.arange(min(4, len(offered))) + 1)
-        pulls = (distances + 0.003) ** -3
-        table[mine] = np.einsum("nk,nkb->nb", pulls / pulls.sum(axis=1, keepdims=True), proxy.weights[offered[near]])
-        correspondences[mine] = offered[near[:, 0]]
+    table, correspondences = _transferred(keys, parts, proxy_keys, proxy.weights, shares)
     offsets, outwards = patches.centres - proxy.points[correspondences], proxy.normals[correspondences]
     heights = np.maximum(np.einsum("nc,nc->n", offsets, outwards), np.linalg.norm(offsets, axis=1) - 0.015)
     facing = np.einsum("nc,nc->n", patches.normals, outwards)
     confidence = np.clip(facing + 0.3, 0.05, 1) / (1 + (heights / SNUG) ** 4) + 1e-5
 
     labels = names[parts]
+    drapes = find_drapes(patches, labels, heights, correspondences, joints)
+    drapes = (drapes | find_sheets(surface, patches, labels, heights, joints)) & ~scenery[:, None]
+    on_arm = np.array([[name.startswith(side) and name.endswith(("arm", "hand")) for side in SIDES] for name in PARTS])
+    if (moved := (drapes & on_arm[parts]).any(axis=1)).any():
+        probabilities[moved] = np.eye(len(PARTS))[0]
+        parts[moved], labels[moved], confidence[moved] = 0, PARTS[0], 1e-3
+        table[moved] = _transferred(keys[moved], parts[moved], proxy_keys, proxy.weights, shares)[0]
+    _without_arms(table, 1.0 * drapes, joints)
     for side in SIDES:
         _part_armpit(table, patches.centres, labels, joints, side)
     holders = find_props(patches, heights, facing, labels, scenery)
     rigid = scenery | (holders >= 0)
     wrists = np.array([joints.names.index(f"{side}_wrist") for side in SIDES])
     table[rigid] = np.eye(len(joints.names))[np.where(scenery, 0, wrists[holders])[rigid]]
-    cloth = _cloth(patches, labels, heights) & ~rigid
+    cloth, skirt = (found & ~rigid for found in find_skirt(patches, labels, heights, joints))
+    _without_feet(table, skirt, joints)
+    on_leg = cloth | np.char.endswith(labels, "thigh") | np.char.endswith(labels, "shin")
     in_hand = np.char.endswith(labels, "hand")
     ends = patches.links
     same_hand = in_hand[ends[:, 0]] & (parts[ends[:, 0]] == parts[ends[:, 1]])
     joined = (
-        (_link_stretch(patches, table, joints) < TORN) | same_hand | _both_legs(labels, ends) & cloth[ends].any(axis=1)
+        (_link_stretch(patches, table, joints) < TORN) | same_hand | on_leg[ends].all(axis=1) & cloth[ends].any(axis=1)
     )
-    patches = _trimmed(points, patches, probabilities, ends[~joined & ~rigid[ends].any(axis=1)])
+    patches = _trimmed(surface.points, patches, probabilities, ends[~joined & ~rigid[ends].any(axis=1)])
     patches = patches.with_links(joined & ~rigid[ends].any(axis=1))
-    reach = np.select([cloth, in_hand], [CLOTH_REACH, HAND_REACH], WEIGHT_REACH)[patches.links].mean(axis=1)
-    table = patches.smoothed(table, confidence, reach)
+    # The further from the hips, the further the legs part, and the more cloth has to share the stretch.
+    spread = np.maximum(CLOTH_REACH, skirt.any() * FLARE * np.linalg.norm(patches.centres, axis=1))
+    reach = np.select([cloth, in_hand], [spread, HAND_REACH], WEIGHT_REACH)[patches.links].mean(axis=1)
+    table = patches.smoothed(table, np.where(skirt, np.maximum(confidence, SKIRT_HOLD), confidence), reach)
+    if drapes.any():
+        _without_arms(
+            table, np.minimum(2 * patches.smoothed(1.0 * drapes, np.ones(len(table)), WEIGHT_REACH), 1), joints
+        )
     for side in () if open_fists else SIDES:
         _close_fist(table, patches, labels == f"{side}_hand", joints, side)
     return sharpen_weights(table, joints), parts, patches
+
+
+def _transferred(
+    keys: Floats, parts: Indices, proxy_keys: Floats, weights: Floats, shares: Floats
+) -> tuple[Floats, Indices]:
+    """Each patch's weights from the nearest of the proxy's points that have a share in its part, and that point."""
+    table, correspondences = np.empty((len(keys), weights.shape[1]), np.float32), np.empty(len(keys), int)
+    for part in np.unique(parts):
+        mine, offered = parts == part, np.flatnonzero(shares[:, part] > 0.15)
+        distances, near = KDTree(proxy_keys[offered]).query(keys[mine], np.arange(min(4, len(offered))) + 1)
+        pulls = (distances + 0.003) ** -3
+        table[mine] = np.einsum("nk,nkb->nb", pulls / pulls.sum(axis=1, keepdims=True), weights[offered[near]])
+        correspondences[mine] = offered[near[:, 0]]
+    return table, correspondences
+
+
+def _without_arms(table: Floats, shares: Floats, joints: Joints) -> None:
+    """The chest takes a (patches, SIDES) share of each arm's weights, the clavicle's included."""
+    for side, share in zip(SIDES, shares.T, strict=True):
+        _hand_over(table, share, joints, f"{side}_clavicle")
+
+
+def _without_feet(table: Floats, skirt: Mask, joints: Joints) -> None:
+    for side in SIDES:
+        _hand_over(table, 1.0 * skirt, joints, f"{side}_ankle")
+
+
+def _hand_over(table: Floats, shares: Floats, joints: Joints, joint: str) -> None:
+    """A share of each patch's weights on a joint, and on all below it, goes to its parent."""
+    bone, rows = joints.names.index(joint), np.flatnonzero(shares > 1e-3)
+    below = np.ix_(rows, np.flatnonzero(ancestor_matrix(joints.parents)[:, bone]))
+    taken = table[below] * shares[rows, None]
+    table[below] -= taken
+    table[rows, joints.parents[bone]] += taken.sum(axis=1)
 
 
 def _trimmed(points: Floats, patches: SurfaceGraph, probabilities: Floats, torn: Indices) -> SurfaceGraph:
@@ -225,22 +270,6 @@ def _link_stretch(patches: SurfaceGraph, table: Floats, joints: Joints) -> Float
     spread = transform(blend_between(Weights.of(table, 4), joints, stance(joints, SPREAD)), patches.centres)
     first, second = spread[patches.links.T]
     return np.linalg.norm(second - first, axis=1) - 1.5 * np.linalg.norm(patches.spans, axis=1)
-
-
-def _both_legs(labels: np.ndarray, links: Indices) -> Mask:
-    """Which links lie wholly on the legs, above the feet."""
-    return (np.char.endswith(labels, "thigh") | np.char.endswith(labels, "shin"))[links].all(axis=1)
-
-
-def _cloth(patches: SurfaceGraph, labels: np.ndarray, heights: Floats) -> Mask:
-    """The patches of a skirt or coat that run from one leg to the other, and must stretch rather than tear."""
-    is_left = np.char.startswith(labels, "left")[patches.links]
-    seam = np.unique(patches.links[_both_legs(labels, patches.links) & (is_left[:, 0] != is_left[:, 1])])
-    places = patches.centres[seam]
-    around = KDTree(places).query_pairs(0.15, output_type="ndarray")
-    start, end = np.vstack([around, around[:, ::-1]]).T
-    draped = seam[totals(start, heights[seam][end] - DRAPED, len(seam)) > 0]
-    return np.isfinite(KDTree(patches.centres[draped]).query(patches.centres, distance_upper_bound=0.1)[0])
 
 
 def _interpolated(points: Floats, patches: SurfaceGraph, table: Floats, influences: int) -> Weights:

@@ -8,7 +8,7 @@ import numpy as np
 from ..model.arrays import Floats, Mask
 from ..model.rotations import unit
 from ..model.skeleton import FRONT, SIDES, Joints
-from .props_and_scenery import FOREIGN, SKIN, Clearance, grown
+from .props_and_scenery import FOREIGN, SKIN, Clearance, grown, surrounds
 from .surface_graph import SurfaceGraph
 
 RAISED = 0.77  # the cosine of 40 degrees: a thigh that is further from hanging straight down may be sitting
@@ -93,9 +93,3 @@ def _stands_alone(patches: SurfaceGraph, own: Mask, lowest: float, body: Clearan
     return bool(
         np.ptp(feet @ axes, axis=0).min() > FOOTPRINT and not is_garment and not surrounds(patches.centres[own])
     )
-
-
-def surrounds(places: Floats) -> bool:
-    """Whether they lie at least halfway round the person's upright axis, as a garment does."""
-    angles = np.arctan2(*places[np.linalg.norm(places[:, :2], axis=1) < 0.7, :2].T)
-    return len(np.unique(np.floor(angles * 6 / np.pi))) > 6

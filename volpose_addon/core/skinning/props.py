@@ -14,7 +14,7 @@ from ..model.skeleton import DOUBTFUL, SIDES, Joints
 from ..model.surface import Surface
 from .balls import ball_points, find_ball
 from .binding import PARTS, normalised, oriented_graph, parts_of_bones
-from .furniture import find_furniture, surrounds
+from .furniture import find_furniture
 from .props_and_scenery import FOREIGN, Clearance, find_floor, find_props
 from .proxy_body import ProxyBody, body_size
 from .surface_graph import SurfaceGraph
@@ -45,7 +45,7 @@ class Prop:
 def find_objects(surface: Surface, joints: Joints, proxy: ProxyBody) -> list[Prop]:
     """For a surface in metres with Z up, in the pose of the joints. No two share a point."""
     origin, size = joints.positions[0], body_size(joints)
-    surface, joints, proxy = normalised(surface, joints, proxy)
+    surface, joints, proxy = normalised(Surface(surface.points, None, surface.faces), joints, proxy)
     few = surface if surface.faces is None else surface.with_faces(_some(len(surface.faces), 20 * PROBES))
     probes, tree = sample(few, PROBES).points, KDTree(proxy.points)
     gaps = tree.query(probes, distance_upper_bound=2 * OUTSIZE)[0]
@@ -87,7 +87,7 @@ def _by_clearance(surface: Surface, joints: Joints, proxy: ProxyBody, tree: KDTr
     ignored |= furniture
     holders = find_props(patches, heights, facing, parts, ignored)
     for index, side in enumerate(SIDES):
-        if (held := holders == index).any() and not surrounds(patches.centres[held]):
+        if (held := holders == index).any():
             least = OUTSIZE if joints.confidence[joints.names.index(f"{side}_wrist")] > DOUBTFUL else HAND
             prop = _prop(surface, patches, held, ignored, side, (heights > FOREIGN) | ~np.char.startswith(parts, side))
             found += [prop] if prop.is_whole or heights[held].max() > least else []

@@ -60,7 +60,7 @@ def find_scenery(surface: Surface, patches: SurfaceGraph, gaps: Floats) -> Mask:
 
 def _on_floor(surface: Surface, places: Floats) -> Mask:
     try:
-        person = find_person(Surface(sample(surface, 60_000).points))
+        person = find_person(Surface(sample(Surface(surface.points, None, surface.faces), 60_000).points))
     except VolPoseError:  # a lone part of a capture need not look like a person
         return np.zeros(len(places), bool)
     if person.floor is None:
@@ -114,6 +114,12 @@ def _with_planes(patches: SurfaceGraph, seeds: Mask) -> Mask:
     return seeds
 
 
+def surrounds(places: Floats) -> bool:
+    """Whether they lie at least halfway round the person's upright axis, as a garment does."""
+    angles = np.arctan2(*places[np.linalg.norm(places[:, :2], axis=1) < 0.7, :2].T)
+    return len(np.unique(np.floor(angles * 6 / np.pi))) > 6
+
+
 def find_props(patches: SurfaceGraph, heights: Floats, facing: Floats, parts: np.ndarray, scenery: Mask) -> Indices:
     """For each patch, the index in SIDES of the hand that holds it; -1 for most."""
     holders = np.full(len(heights), -1)
@@ -130,6 +136,8 @@ def find_props(patches: SurfaceGraph, heights: Floats, facing: Floats, parts: np
     tree = KDTree(patches.centres[body])
     for thing in np.unique(things[foreign]):
         members = things == thing
+        if surrounds(patches.centres[members]):
+            continue
         distances, nearest = tree.query(patches.centres[members], distance_upper_bound=TOUCH)
         touched = body[np.unique(nearest[distances < TOUCH])]
         areas, names = patches.areas[touched], parts[touched]

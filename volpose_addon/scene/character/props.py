@@ -8,9 +8,10 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.geometry.graphs import WELD
-from ...core.geometry.point_cloud import Cloud, colours_at, sample
+from ...core.geometry.point_cloud import Cloud, sample
 from ...core.geometry.transforms import moved
-from ...core.model.arrays import Bytes, Floats, Mask
+from ...core.geometry.vertex_colours import vertex_colours
+from ...core.model.arrays import Floats, Mask
 from ...core.model.skeleton import Joints
 from ...core.model.surface import Surface
 from ...core.skinning.presets import PRESETS
@@ -28,7 +29,6 @@ from .skinning import scanned_surface
 
 BALL_SAMPLES = 300_000
 FEWEST_POINTS = 100  # of a cloud: fewer make no mesh
-GREY = 200
 
 
 def part_props(build: SkinBuild) -> Steps[None]:
@@ -45,7 +45,7 @@ def part_props(build: SkinBuild) -> Steps[None]:
     taken = np.zeros(len(whole.points), bool)
     for prop in found:
         if len(prop.doubtful):
-            colours = np.concatenate([_vertex_colours(surface) for surface in surfaces])
+            colours = np.concatenate([vertex_colours(surface) for surface in surfaces])
             prop = yield "Parting the props", partial(refined_by_colour, prop, whole, colours, size)
         owns = np.split(prop.points & ~taken, starts)
         if prop.sphere and not prop.is_whole:
@@ -112,15 +112,6 @@ def _move(joint: str, before: Joints, after: Joints) -> Floats:
     move[:3, :3] = after.rotations[second] @ before.rotations[first].T
     move[:3, 3] = after.positions[second] - move[:3, :3] @ before.positions[first]
     return move
-
-
-def _vertex_colours(surface: Surface) -> Bytes:
-    colours = np.full((len(surface.points), 3), GREY, np.uint8) if surface.colours is None else surface.colours.copy()
-    if surface.faces is not None and surface.textures is not None:
-        faces = np.arange(len(surface.faces))
-        for corner, weights in zip(surface.faces.T, 0.1 + 0.7 * np.eye(3, dtype=np.float32), strict=True):
-            colours[corner] = colours_at(surface, surface.faces, faces, np.tile(weights, (len(faces), 1)))
-    return colours
 
 
 def _samples(surfaces: list[Surface], owns: list[Mask]) -> Cloud:

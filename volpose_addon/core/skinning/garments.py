@@ -1,0 +1,142 @@
+"""Cloth and hair that the nearest limb must not take with it. Lengths are in metres on an adult."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..geometry.graphs import totals
+from ..geometry.vertex_colours import vertex_colours
+from ..model.arrays import Floats, Indices, Mask
+from ..model.rotations import plane_across, unit
+from ..model.skeleton import SIDES, Joints
+from ..model.surface import Surface
+from .surface_graph import SurfaceGraph
+
+DRAPED = 0.022  # what joins the legs further than this from both of them is a skirt
+SEAM_REACH = 0.1  # to each side of where it passes from one leg to the other
+SKIRT = 0.01  # square metres of such a seam, under which it is only a fold of trousers
+LOOSE, HANGING = 0.03, 0.045  # off the trunk or the head, and off an arm
+LAYER = 0.012  # over another surface
+DRAPE = 0.015  # square metres that must hang free, for hair or a cape
+ARMPIT = 0.35  # of the upper arm
+BRIDGE = 4  # patches of an arm, beside the trunk
+CONTRAST = 50  # levels of colour
+SECTORS, SLEEVE = 12, 7  # round an arm, and how many of them a sleeve covers
+
+
+def find_skirt(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joints: Joints) -> tuple[Mask, Mask]:
+    """The patches that run from one leg to the other and must stretch rather than tear, and a whole skirt's."""
+    on_leg = np.char.endswith(labels, "thigh") | np.char.endswith(labels, "shin")
+    on_leg |= np.char.endswith(labels, "foot") & (heights > LOOSE)
+    is_left = np.char.startswith(labels, "left")[patches.links]
+    seam = np.unique(patches.links[on_leg[patches.links].all(axis=1) & (is_left[:, 0] != is_left[:, 1])])
+    around = KDTree(patches.centres[seam]).query_pairs(0.15, output_type="ndarray")
+    start, end = np.vstack([around, around[:, ::-1]]).T
+    draped = totals(start, heights[seam][end] - DRAPED, len(seam)) > 0
+    is_skirt = patches.areas[seam[draped]].sum() > SKIRT
+    if is_skirt:  # which may be stretched tight in front, and hang free behind
+        depths = np.linalg.norm(patches.centres[seam] - joints.positions[0], axis=1)
+        draped |= depths < np.quantile(depths[draped], 0.95) + DRAPED
+    gaps = KDTree(patches.centres[seam[draped]]).query(patches.centres, distance_upper_bound=SEAM_REACH)[0]
+    cloth = np.isfinite(gaps) & (on_leg | (labels == "trunk"))
+    if not is_skirt:
+        return cloth, np.zeros_like(cloth)
+    is_free = on_leg & (heights > DRAPED)
+    is_free[seam[draped]] = True
+    pieces = patches.groups(is_free)
+    skirt = np.isin(pieces, pieces[seam[draped]])
+    return cloth | skirt, skirt
+
+
+def find_drapes(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, nearest: Indices, joints: Joints) -> Mask:
+    """(patches, SIDES): hair, capes and packs, which hang from the head or trunk and only lie against that arm.
+
+    `nearest` numbers the place on the body under each patch.
+    """
+    on_arm = np.char.endswith(labels, "arm") | np.char.endswith(labels, "hand")
+    on_trunk = (labels == "trunk") | (labels == "head")
+    lowest = np.full(nearest.max() + 1, np.inf)
+    np.minimum.at(lowest, nearest, heights)
+    outer = (heights > np.where(on_arm, HANGING, LOOSE)) | (heights > np.maximum(lowest[nearest], -LAYER) + LAYER)
+    outer &= on_arm | on_trunk
+    islands = patches.groups()
+    outer |= (np.bincount(islands, patches.areas * outer) > 0.5 * np.bincount(islands, patches.areas))[islands]
+    # A sleeve or a hand that is fused to the trunk meets it in a crease.
+    is_smooth = (patches.without_folds(1.0) > 0.3) | (on_arm[patches.links].sum(axis=1) != 1)
+    pieces = patches.with_links(is_smooth).groups(outer)
+    is_high = (patches.centres - joints.positions[0]) @ joints.rotations[0][:, 2] > 0.15
+    hanging = np.bincount(pieces, patches.areas * (on_trunk & is_high & (heights > HANGING)))
+    drapes = np.zeros((len(labels), len(SIDES)), bool)
+    for piece in np.flatnonzero(hanging > DRAPE):
+        for column, side in enumerate(SIDES):
+            if not _is_sleeve(patches.centres, pieces == piece, labels, joints, side):
+                drapes[pieces == piece, column] = True
+    for column, side in enumerate(SIDES):
+        drapes[:, column] |= _flaps(patches, labels, heights, joints, side)
+    return drapes
+
+
+def _flaps(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joints: Joints, side: str) -> Mask:
+    """What reaches over an arm from the trunk, and is not joined to the arm's own surface."""
+    arm = np.char.startswith(labels, side) & (np.char.endswith(labels, "arm") | np.char.endswith(labels, "hand"))
+    arm &= _along(patches.centres, joints, f"{side}_shoulder") > ARMPIT
+    pieces, links = patches.groups(arm), patches.links
+    areas = np.bincount(pieces, patches.areas * arm)
+    is_loose = np.bincount(pieces, patches.areas * (heights - LAYER)) > 0
+    on_trunk = np.bincount(pieces[links[(labels == "trunk")[links].any(axis=1)]].ravel(), minlength=len(areas)) > 1
+    flaps = arm & (is_loose & on_trunk & (areas < 0.25 * areas.max()))[pieces]
+    return flaps & (not _is_sleeve(patches.centres, flaps, labels, joints, side))
+
+
+def _along(centres: Floats, joints: Joints, joint: str) -> Floats:
+    """As a share of the joint's bone."""
+    bone = joints.names.index(joint)
+    span = joints.tails[bone] - joints.positions[bone]
+    return (centres - joints.positions[bone]) @ span / (span @ span)
+
+
+def find_sheets(surface: Surface, patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joints: Joints) -> Mask:
+    """(patches, SIDES): hair or a cape that runs from the trunk across one side of an arm, and is fused to both.
+
+    The fitted body swells to meet such a sheet, so it is told by its colour, which the arm's other side lacks.
+    """
+    sheets, links, count = np.zeros((len(labels), len(SIDES)), bool), patches.links, len(labels)
+    if surface.colours is None and surface.textures is None:
+        return sheets
+    colours, is_trunk = None, labels == "trunk"
+    for column, side in enumerate(SIDES):
+        along = _along(patches.centres, joints, f"{side}_shoulder")
+        arm = (labels == f"{side}_arm") & (along > ARMPIT)
+        bridge = np.unique(links[arm[links].any(axis=1) & is_trunk[links].any(axis=1)])
+        loose = KDTree(patches.centres[(arm | is_trunk) & (heights > LOOSE)])
+        bridge = bridge[np.isfinite(loose.query(patches.centres[bridge], distance_upper_bound=HANGING)[0])]
+        if len(bridge := bridge[arm[bridge]]) < BRIDGE:
+            continue
+        if colours is None:
+            colours = totals(patches.of_point, vertex_colours(surface).astype(np.float32), count)
+            colours /= np.maximum(np.bincount(patches.of_point, minlength=count), 1)[:, None]
+        low, high = np.quantile(along[bridge], [0.1, 0.9])
+        sleeve = np.median(colours[arm & (along > low - 0.1) & (along < high + 0.1)], axis=0)
+        if len(bridge := bridge[np.linalg.norm(colours[bridge] - sleeve, axis=1) > CONTRAST]) < BRIDGE:
+            continue
+        own = np.median(colours[bridge], axis=0)
+        is_alike = np.linalg.norm(colours - own, axis=1) < np.minimum(
+            np.linalg.norm(colours - sleeve, axis=1), CONTRAST
+        )
+        pieces = patches.groups(is_alike)
+        sheet = np.isin(pieces, pieces[bridge]) & (np.bincount(pieces, patches.areas * is_trunk) > DRAPE)[pieces]
+        # A shirt with short sleeves goes round the arm.
+        if not _is_sleeve(patches.centres, sheet, labels, joints, side, ARMPIT / 2):
+            sheets[:, column] = sheet
+    return sheets
+
+
+def _is_sleeve(centres: Floats, own: Mask, labels: np.ndarray, joints: Joints, side: str, top: float = ARMPIT) -> bool:
+    """Whether a piece goes round an arm, anywhere below a share of the upper one."""
+    for joint, part, start in ("shoulder", "arm", top), ("elbow", "forearm", 0.1):
+        bone = joints.names.index(f"{side}_{joint}")
+        span, offsets = joints.tails[bone] - joints.positions[bone], centres - joints.positions[bone]
+        across = offsets[own & (labels == f"{side}_{part}") & (offsets @ span > start * span @ span)]
+        angles = np.arctan2(*(across @ plane_across(unit(span)).T).T)
+        if len(np.unique(np.floor(angles * SECTORS / (2 * np.pi)))) >= SLEEVE:
+            return True
+    return False
