@@ -27,7 +27,7 @@ from ..scene.versions import set_gltf_rate
 from . import export_scene, lods
 from .bvh import write_bvh
 from .fbx_materials import blacken_highlights, simplify_materials
-from .heavy_meshes import put_in_place, stood_in_for
+from .heavy_meshes import is_heavy, put_in_place, stood_in_for
 from .materials import copy_materials, fill_slots, make_matte, make_unlit
 from .result_json import write_motion
 from .sampling import sampled_moves, timing
@@ -80,6 +80,8 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
             export_scene.animate(scene, armature, name, moves)
             _glb(paths["glb"], scene, fps, settings.influences, families, unlit)
         if "fbx" in paths:
+            for mesh in filter(is_heavy, scanned):
+                smooth_across_seams(mesh.data)
             for due, levels in families.items():
                 renamed.enter_context(export_scene.named(lods.group_for_fbx(levels), due))
             export_scene.level_root(armature, preset.fbx_axes)
@@ -100,7 +102,8 @@ def _shade(
     """Give the copies materials of their own, and make the scanned ones smooth and matte. The unlit are returned."""
     for mesh in scanned:
         unfacet(mesh)
-        smooth_across_seams(mesh.data)
+        if not is_heavy(mesh):  # whose normals go straight into a GLB, in far less memory
+            smooth_across_seams(mesh.data)
         fill_slots(mesh)
     matte = copy_materials(scanned)
     for material, due in (matte | copy_materials(worn)).items():

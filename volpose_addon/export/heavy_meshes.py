@@ -15,14 +15,10 @@ from ..core.model.arrays import Floats, Indices
 from ..core.model.rotations import unit
 from ..formats.glb import INDICES, Glb
 from ..scene import attributes
-from ..scene.character.reduced_mesh import (
-    corner_vertices,
-    reduced_object,
-    triangle_corners,
-    triangle_count,
-    triangle_slots,
-)
+from ..scene.character.reduced_mesh import reduced_object
 from ..scene.character.vertex_groups import read_groups
+from ..scene.normals import welded_normals
+from ..scene.triangles import by_triangle, corner_vertices, triangle_count, triangle_slots
 
 HEAVY = 250_000  # triangles
 BLOCK = 100_000  # vertices whose weights are read at a time
@@ -30,13 +26,17 @@ NORMAL_STEPS = 500
 _FULL = 2**16 - 1  # a weight or a colour of one
 
 
+def is_heavy(candidate: bpy.types.Object) -> bool:
+    return candidate.type == "MESH" and triangle_count(candidate.data) > HEAVY
+
+
 @contextmanager
 def stood_in_for(objects: Sequence[bpy.types.Object]) -> Iterator[list[bpy.types.Object]]:
     """The heavy meshes among them, each of which holds a stand-in meanwhile."""
-    heavy = {each: each.data for each in objects if each.type == "MESH" and triangle_count(each.data) > HEAVY}
+    heavy = {each: each.data for each in objects if is_heavy(each)}
     for each, mesh in heavy.items():
         firsts = np.unique(triangle_slots(mesh), return_index=True)[1]
-        faces = corner_vertices(mesh)[triangle_corners(mesh)[firsts]]
+        faces = by_triangle(mesh, corner_vertices(mesh))[firsts]
         each.data = reduced_object([each], Decimated(faces, 3 * firsts[:, None] + np.arange(3), firsts), True).data
     try:
         yield list(heavy)
@@ -90,9 +90,9 @@ def _indexed(
     vertices, arrays = vertices[is_first], {name: values[is_first] for name, values in arrays.items()}
     shared = (np.cumsum(is_first, dtype=np.uint32) - np.uint32(1))[shared]
     arrays |= {name: _encoded(layer)[vertices] for name, layer in layers.items() if layer.domain == "POINT"}
-    normals = arrays["NORMAL"] if "NORMAL" in arrays else attributes.read(mesh.vertex_normals, "vector", 3)[vertices]
+    normals = arrays["NORMAL"] if "NORMAL" in arrays else welded_normals(mesh)[vertices]
     normals[~normals.any(axis=1), 2] = 1
-    return vertices, shared[triangle_corners(mesh)], arrays | {"NORMAL": _y_up(unit(normals.astype(np.float32)))}
+    return vertices, by_triangle(mesh, shared), arrays | {"NORMAL": _y_up(unit(normals.astype(np.float32)))}
 
 
 def _y_up(vectors: Floats) -> Floats:

@@ -10,8 +10,9 @@ from ..core.model.skeleton import Joints
 from ..core.surface.rebuilding import reduced
 from ..formats.glb import Glb
 from ..scene import attributes, characters
-from ..scene.character.reduced_mesh import corner_vertices, reduced_object, triangle_corners, triangle_slots
+from ..scene.character.reduced_mesh import reduced_object
 from ..scene.materials import normal_map_of
+from ..scene.triangles import corner_vertices, triangle_corners, triangle_slots
 
 FEWEST = 12  # triangles, under which a part is reduced no further
 FULL_COVERAGE = 0.25  # of the screen, under which the full mesh gives way. Each level holds for half of the one before.

@@ -18,6 +18,7 @@ from .context import revealed
 from .materials import Paint, Palette
 from .objects import MISSING
 from .rigs import GEOMETRY, is_rig
+from .triangles import by_triangle, corner_vertices, triangle_slots
 
 Geometry: TypeAlias = bpy.types.Mesh | bpy.types.PointCloud
 
@@ -29,7 +30,7 @@ class _Part:
     faces: Indices
     paints: list[Paint]  # for each material slot
     slots: Indices  # (faces,)
-    uvs: Floats  # (faces, 3, 2)
+    uvs: Floats | None  # (faces, 3, 2)
 
 
 def read_surface(objects: Sequence[bpy.types.Object]) -> Surface:
@@ -100,26 +101,22 @@ def unposed(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
 
 def _read_part(geometry: Geometry, matrix: Floats, paints: list[Paint]) -> _Part:
     points = moved(matrix, attributes.positions(geometry), precise=True)
-    corners = vertices = np.empty(0, np.int32)
-    slots = np.empty(0, np.int32)
-    if isinstance(geometry, bpy.types.Mesh) and len(geometry.polygons):
-        vertices = attributes.read(geometry.attributes[".corner_vert"].data, "value", dtype=np.int32)
-        corners = attributes.read(geometry.loop_triangles, "loops", 3, np.int32)
-        slots = np.zeros(len(corners), np.int32)
-        if len(paints) > 1 and (indices := geometry.attributes.get("material_index")):
-            polygons = attributes.read(geometry.loop_triangle_polygons, "value", dtype=np.int32)
-            slots = attributes.read(indices.data, "value", dtype=np.int32)[polygons].clip(0, len(paints) - 1)
-    corners = corners.reshape(-1, 3)[:, :: -1 if np.linalg.det(matrix) < 0 else 1]
-    uvs = np.zeros((len(corners), 3, 2), np.float32)
-    paints = list(paints)
+    paints, uvs, none = list(paints), None, np.empty(0, np.int32)
+    if not isinstance(geometry, bpy.types.Mesh) or not len(geometry.polygons):
+        return _Part(points, _vertex_colours(geometry, paints, none), none.reshape(0, 3), paints, none, uvs)
+    vertices, slots = corner_vertices(geometry), triangle_slots(geometry, len(paints))
+    way = np.s_[:, :: -1 if np.linalg.det(matrix) < 0 else 1]
     for slot, paint in enumerate(paints):
-        if paint.image is not None and len(corners):
-            corner_uvs = _corner_uvs(geometry, paint)
-            if corner_uvs is None:
-                paints[slot] = Paint()
-            else:
-                uvs[slots == slot] = corner_uvs[corners[slots == slot]]
-    return _Part(points, _vertex_colours(geometry, paints, vertices), vertices[corners], paints, slots, uvs)
+        if paint.image is None:
+            continue
+        if (corner_uvs := _corner_uvs(geometry, paint)) is None:
+            paints[slot] = Paint()
+        elif uvs is None:
+            uvs = by_triangle(geometry, corner_uvs)[way]
+        else:
+            np.copyto(uvs, by_triangle(geometry, corner_uvs)[way], where=(slots == slot)[:, None, None])
+    colours = _vertex_colours(geometry, paints, vertices)
+    return _Part(points, colours, by_triangle(geometry, vertices)[way], paints, slots, uvs)
 
 
 def _corner_uvs(mesh: bpy.types.Mesh, paint: Paint) -> Floats | None:
@@ -151,7 +148,7 @@ def _vertex_colours(geometry: Geometry, paints: list[Paint], corner_vertices: In
 
 
 def _joined(parts: list[_Part]) -> Surface:
-    points = np.concatenate([part.points for part in parts])
+    points = _end_to_end([part.points for part in parts])
     colours = None
     if any(part.colours is not None for part in parts):
         grey = np.array(Paint().flat, np.uint8)
@@ -162,7 +159,7 @@ def _joined(parts: list[_Part]) -> Surface:
     if 2 * sum(len(part.points) for part in parts if len(part.faces)) < len(points):
         return Surface(points, colours)
     starts = np.cumsum([0, *(len(part.points) for part in parts)])
-    faces = np.concatenate([part.faces + int(start) for part, start in zip(parts, starts, strict=False)])
+    faces = _end_to_end([part.faces + int(n) if n else part.faces for part, n in zip(parts, starts, strict=False)])
     return Surface(points, colours, faces, _textures(parts, colours is not None))
 
 
@@ -180,8 +177,14 @@ def _textures(parts: list[_Part], has_colours: bool) -> Textures | None:
     for part in parts:
         used = np.bincount(part.slots, minlength=len(part.paints))
         indices = [image_index(paint, part) if count else -1 for paint, count in zip(part.paints, used, strict=True)]
-        face_image.append(np.array(indices)[part.slots])
+        face_image.append(np.array(indices, np.int16)[part.slots])
     one_flat_colour = len(images) == 1 and isinstance(next(iter(images)), tuple) and not has_colours
     if not images or one_flat_colour:
         return None
-    return Textures(tuple(images.values()), np.concatenate(face_image), np.concatenate([part.uvs for part in parts]))
+    uvs = [np.zeros((len(part.faces), 3, 2), np.float32) if part.uvs is None else part.uvs for part in parts]
+    return Textures(tuple(images.values()), _end_to_end(face_image), _end_to_end(uvs))
+
+
+def _end_to_end(arrays: list[np.ndarray]) -> np.ndarray:
+    """One alone is not copied, as it may be hundreds of megabytes."""
+    return np.ascontiguousarray(arrays[0]) if len(arrays) == 1 else np.concatenate(arrays)

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from ..core.geometry.graphs import totals, weld_vertices
+from ..core.model.arrays import Floats, Indices
 from ..core.model.rotations import unit
 from . import attributes
 
@@ -25,12 +26,22 @@ def unfacet(scan: bpy.types.Object) -> None:
 
 def smooth_across_seams(mesh: bpy.types.Mesh) -> None:
     """Where a file has split the vertices for its UVs, and given no normals, each side would be shaded alone."""
-    if mesh.has_custom_normals or mesh.normals_domain != "POINT" or 2 * len(mesh.edges) == len(mesh.loops):
-        return
-    is_border = np.bincount(attributes.values_of(mesh.attributes[".corner_edge"]), minlength=len(mesh.edges)) == 1
-    rim = np.unique(attributes.values_of(mesh.attributes[".edge_verts"])[is_border])
-    firsts = weld_vertices(attributes.positions(mesh)[rim])
-    if np.sum(firsts != np.arange(len(rim))) > SPLIT * len(mesh.vertices):
-        normals = attributes.read(mesh.vertex_normals, "vector", 3)
-        normals[rim] = unit(totals(firsts, normals[rim], len(rim))[firsts])
-        mesh.normals_split_custom_set_from_vertices(normals)
+    if not mesh.has_custom_normals and mesh.normals_domain == "POINT":
+        firsts = _rim(mesh)[1]
+        if np.sum(firsts != np.arange(len(firsts))) > SPLIT * len(mesh.vertices):
+            mesh.normals_split_custom_set_from_vertices(welded_normals(mesh))
+
+
+def welded_normals(mesh: bpy.types.Mesh) -> Floats:
+    """Those of its vertices, as if there were no seams."""
+    (rim, firsts), normals = _rim(mesh), attributes.read(mesh.vertex_normals, "vector", 3)
+    normals[rim] = unit(totals(firsts, normals[rim], len(rim))[firsts])
+    return normals
+
+
+def _rim(mesh: bpy.types.Mesh) -> tuple[Indices, Indices]:
+    """The vertices on its borders, and for each the first among them in the same place."""
+    uses = np.zeros(len(mesh.edges), np.uint8)
+    np.add.at(uses, attributes.values_of(mesh.attributes[".corner_edge"]), np.uint8(1))
+    rim = np.unique(attributes.values_of(mesh.attributes[".edge_verts"])[uses == 1])
+    return rim, weld_vertices(attributes.positions(mesh)[rim])

@@ -14,7 +14,8 @@ from ..characters import CAP, FURNITURE, PROP, REBUILT, SCANNED, props_of
 from ..materials import Palette, linked_inputs, normal_map_of
 from ..mesh_extraction import read_meshes
 from ..objects import UV, baked_material
-from .reduced_mesh import gathered, layer, reduced_object, triangle_count, triangle_polygons
+from ..triangles import triangle_count, triangle_polygons
+from .reduced_mesh import gathered, layer, reduced_object
 from .skin_build import SkinBuild, Steps
 
 _NOT_BAKED = {"Alpha", "Roughness", "Metallic"}

@@ -13,6 +13,7 @@ from ...core.model.arrays import Indices
 from ...core.model.surface import Surface
 from .. import attributes
 from ..objects import fill_mesh
+from ..triangles import triangle_corners, triangle_polygons
 from ..versions import assign_action
 from .vertex_groups import add_weights, read_groups
 
@@ -28,28 +29,6 @@ def gathered(
         return read(skins[0].data)
     starts = np.cumsum([0, *(len(getattr(skin.data, counted)) if counted else 0 for skin in skins)]).tolist()
     return np.concatenate([read(s.data) + n if n else read(s.data) for s, n in zip(skins, starts, strict=False)])
-
-
-def triangle_corners(mesh: bpy.types.Mesh) -> Indices:
-    return attributes.read(mesh.loop_triangles, "loops", 3, np.int32)
-
-
-def triangle_polygons(mesh: bpy.types.Mesh) -> Indices:
-    return attributes.read(mesh.loop_triangle_polygons, "value", dtype=np.int32)
-
-
-def corner_vertices(mesh: bpy.types.Mesh) -> Indices:
-    return attributes.values_of(mesh.attributes[".corner_vert"])
-
-
-def triangle_slots(mesh: bpy.types.Mesh) -> Indices:
-    """The material slot of each."""
-    slots = layer("material_index", "INT", "FACE", mesh).clip(0, max(len(mesh.materials) - 1, 0))
-    return slots[triangle_polygons(mesh)]
-
-
-def triangle_count(mesh: bpy.types.Mesh) -> int:
-    return len(mesh.loops) - 2 * len(mesh.polygons)
 
 
 def layer(name: str, kind: str, domain: str, mesh: bpy.types.Mesh) -> np.ndarray:
