@@ -1,18 +1,22 @@
 """From what the tracker found to a character and its takes."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import bpy
 import numpy as np
 
+from ...core.geometry.point_cloud import sample
 from ...core.model.arrays import Floats
 from ...core.model.errors import VolPoseError
 from ...core.model.motion import Motion
 from ...core.model.settings import Settings
+from ...core.model.skeleton import Joints
+from ...core.model.surface import Surface
 from ...core.scan.segmentation import drop_nonfinite
 from ...core.skinning.proxy_body import ProxyBody
+from ...core.surface.completion.other_frames import POINTS, telling_frames
 from ...core.tracking.track import Track
 from ...formats.takes.frame_source import FrameSource
 from ...formats.takes.take_record import TakeRecord
@@ -47,8 +51,23 @@ def new_character(
     name: str, scans: Sequence[bpy.types.Object], track: Track, to_metres: Floats, settings: Settings
 ) -> bpy.types.Object:
     """`to_metres` is from the scene to the track's space."""
+    others = _other_frames(scans, track, to_metres)
     with _at_frame(scans, track.bind_frame) as stills:
-        return without_actions(build_character(name, stills, *bind_frame(track), settings, to_metres))
+        made = build_character(name, stills, *bind_frame(track), settings, to_metres, other_frames=others)
+        return without_actions(made)
+
+
+def _other_frames(scans: Sequence[bpy.types.Object], track: Track, to_metres: Floats) -> list[tuple[Surface, Joints]]:
+    """Points of a few frames that show what the bound one hides, in the track's space."""
+    numbers, frames = track.motion.frames.tolist(), []
+    with frame_kept():
+        source, to_world = source_in_scene(scans, (numbers[0], numbers[-1]))
+        for index in telling_frames(track.motion, track.bind):
+            with suppress(VolPoseError):  # a frame that has gone since it was tracked only shows nothing
+                cloud = sample(drop_nonfinite(source.moved(to_metres @ to_world).read(numbers[index])), POINTS)
+                if len(cloud.points):
+                    frames.append((Surface(cloud.points, cloud.colours), track.motion.at(index)))
+    return frames
 
 
 def without_actions(character: bpy.types.Object) -> bpy.types.Object:

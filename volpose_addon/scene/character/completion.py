@@ -1,6 +1,5 @@
 """The stage of skinning that rebuilds what the scanner never saw."""
 
-from dataclasses import replace
 from functools import partial
 
 import bpy
@@ -9,10 +8,12 @@ import numpy as np
 from ...core.model.arrays import Bytes, Indices, Mask
 from ...core.model.surface import Surface
 from ...core.surface.completion.pipeline import Patch, complete
+from ...core.surface.completion.weighting import rows_of
 from .. import attributes
 from ..characters import ANCHOR, ANCHOR_PULL, REBUILT, SCANNED
 from ..materials import Palette, colour_sockets, upstream
 from ..mesh_extraction import read_meshes
+from ..objects import UV
 from ..versions import shader_tree
 from .mesh_editing import Edit, apply_edit, write_last
 from .skin_build import SkinBuild, Steps
@@ -28,8 +29,9 @@ def complete_skins(build: SkinBuild) -> Steps[None]:
     polygons = [attributes.read(skin.data.loop_triangle_polygons, "value", dtype=np.int32) for skin in skins]
     starts = np.cumsum([0, *(len(skin.data.polygons) for skin in skins)]).tolist()
     owners = np.concatenate([own + start for own, start in zip(polygons, starts, strict=False)])
+    cloud = build.meshed[1] if build.meshed and skins == [build.meshed[0]] else None
     work = partial(complete, surface, build.joints, build.proxy, build.settings.influences)
-    done = yield "Completing", partial(work, owners if len(owners) > starts[-1] else None, build.other_frames)
+    done = yield "Completing", partial(work, owners if len(owners) > starts[-1] else None, build.other_frames, cloud)
     build.binding, patch = done.binding, done.patch
     if patch is None:
         return
@@ -39,8 +41,7 @@ def complete_skins(build: SkinBuild) -> Steps[None]:
         points = range(first_point, first_point := first_point + len(skin.data.vertices))
         faces = range(first_face, first_face := first_face + len(own))
         rows.append(_patch_skin(skin, surface, patch, points, faces, own))
-    order, binding = np.concatenate(rows), done.binding
-    build.binding = replace(binding, **{name: values[order] for name, values in vars(binding).items()})
+    build.binding = rows_of(done.binding, np.concatenate(rows))
     build.skins = [skin for skin in skins if skin.data.vertices]
     empty = [skin for skin in skins if not skin.data.vertices]
     bpy.data.batch_remove([*empty, *(skin.data for skin in empty)])
@@ -74,11 +75,16 @@ def _patch_skin(
     attributes.write(mesh, ANCHOR_PULL, "FLOAT", "POINT", patch.anchors.pulls[rows])
     images = np.full(len(donors), -1) if surface.textures is None else surface.textures.face_image[donors]
     _colour(mesh, local - len(points), patch.colours[mine], images < 0)
-    if surface.textures is not None and patch.uvs is not None and patch.image is not None:
-        is_picture = np.array([*(image.size > 3 for image in surface.textures.images), False])[images]
-        for name in [layer.name for layer in mesh.uv_layers]:
-            write_last(mesh.attributes[name], patch.uvs[mine].reshape(-1, 2), np.ones(triangles.size, bool))
-        _texture(mesh, patch.image, is_picture)
+    if patch.uvs is None or patch.image is None:
+        return rows
+    if not mesh.uv_layers:
+        mesh.uv_layers.new(name=UV, do_init=False)
+    for name in [layer.name for layer in mesh.uv_layers]:
+        write_last(mesh.attributes[name], patch.uvs[mine].reshape(-1, 2), np.ones(triangles.size, bool))
+    if surface.textures is None:
+        _texture(mesh, np.ones(len(donors), bool), patch.image)
+    elif (chosen := np.array([*(image.size > 3 for image in surface.textures.images), False])[images]).any():
+        _texture(mesh, chosen, patch.image)
     return rows
 
 
@@ -101,7 +107,7 @@ def _colour(mesh: bpy.types.Mesh, triangles: Indices, colours: Bytes, chosen: Ma
     write_last(layer, at_points, at_points[:, 3] > 0)
 
 
-def _texture(mesh: bpy.types.Mesh, pixels: Bytes, chosen: Mask) -> None:
+def _texture(mesh: bpy.types.Mesh, chosen: Mask, pixels: Bytes) -> None:
     """The chosen new faces get a copy of their usual material, with this picture in place of its own."""
     if not chosen.any():
         return
@@ -113,7 +119,10 @@ def _texture(mesh: bpy.types.Mesh, pixels: Bytes, chosen: Mask) -> None:
     assert tree is not None
     output = tree.get_output_node("ALL")
     sockets = colour_sockets(output) or [output.inputs["Surface"]]
-    picture = next(node for socket in sockets for node in upstream(socket) if node.type == "TEX_IMAGE" and node.image)
+    pictures = [node for socket in sockets for node in upstream(socket) if node.type == "TEX_IMAGE" and node.image]
+    picture = pictures[0] if pictures else tree.nodes.new("ShaderNodeTexImage")
+    if not pictures:
+        tree.links.new(picture.outputs["Color"], sockets[0])
     old = picture.image
     for node in [node for node in tree.nodes if node.type in ("TEX_IMAGE", "NORMAL_MAP") and node != picture]:
         if node.type == "NORMAL_MAP" or node.image != old:

@@ -7,18 +7,21 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from ...body_model.template import template, template_mesh
+from ...body_model.template import JOINT, template, template_mesh
 from ...geometry.graphs import connected_components
 from ...geometry.half_edges import compacted, smooth_normals
 from ...geometry.laplacian import adjacency, averaging, mesh_edges
 from ...model.arrays import Floats, Indices
-from ...model.kinematics import transform
+from ...model.kinematics import ancestor_matrix, transform
 from ...model.rotations import unit
-from ...model.skeleton import ALL_JOINTS, HUMAN, Joints, Role
+from ...model.skeleton import ALL_JOINTS, HUMAN, SIDES, Joints, Role
 from ...skinning.binding import parts_of_bones
 from ...skinning.proxy_body import ProxyBody
 from ...skinning.rest_pose import blend_between, unposed
 from ...skinning.weights import Weights
+
+HAND_GIRTHS = (0.85, 1.3)  # of the mean hand's
+FINGER_BUILD = 0.75  # the share of the fitted fingers' girth that is ignored, since a lump swells them
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class MeanBody:
     def mirror(self) -> Indices:
         """Each vertex's twin on the other side."""
         return self.tree.query(self.points * [-1, 1, 1])[1]
+
+    @cached_property
+    def finger_shares(self) -> Floats:
+        return self.weights[:, HUMAN.having(Role.FINGER)].sum(axis=1)
 
     def weights_at(self, places: Floats, joints: Joints) -> Floats:
         """(n, joints), for places on the mean body."""
@@ -84,7 +91,12 @@ def fitted_body(proxy: ProxyBody, joints: Joints, opened: Joints) -> Body:
     lengths = np.linalg.norm(opened.tails - opened.positions, axis=1)[carriers] / np.linalg.norm(spans, axis=1)
     lengths[~HUMAN.having(Role.ARM, Role.LEG, Role.FINGER) | ~present | (len(heirs) > len(joints.names))] = 1
     along = unit(spans)[:, :, None] * unit(spans)[:, None]
-    linear = opened.rotations[carriers] @ whole.to_t_pose @ (np.eye(3) + (lengths - 1)[:, None, None] * along)
+    girths = np.ones(len(heads))
+    for wrist in (JOINT[f"{side}_wrist"] for side in SIDES):  # a long hand is a large one
+        hand = ancestor_matrix(HUMAN.parents)[:, wrist] > 0
+        girths[hand] = np.clip(np.median(lengths[hand]), *HAND_GIRTHS)
+    stretches = girths[:, None, None] * np.eye(3) + (lengths - girths)[:, None, None] * along
+    linear = opened.rotations[carriers] @ whole.to_t_pose @ stretches
     places = opened.positions[carriers]
     for bone in np.flatnonzero(~present):
         parent = HUMAN.parents[bone]
@@ -98,7 +110,7 @@ def fitted_body(proxy: ProxyBody, joints: Joints, opened: Joints) -> Body:
         average = averaging(len(points), mean.edges)
         for _ in range(4):
             build = average @ build
-        points = points + build
+        points = points + build * (1 - FINGER_BUILD * mean.finger_shares[:, None])
     table = mean.weights @ heirs
     parts = parts_of_bones(joints)[table.argmax(axis=1)]
     return Body(points, smooth_normals(points, mean.faces), Weights.of(table, 6), parts, opened)

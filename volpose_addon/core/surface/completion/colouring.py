@@ -6,18 +6,21 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...geometry.colour import lab_colours
+from ...geometry.half_edges import smooth_normals
 from ...geometry.laplacian import adjacency, edge_lengths, mesh_edges, screened
-from ...geometry.point_cloud import face_areas
 from ...geometry.unwrapping import Unwrapper
 from ...model.arrays import Bytes, Floats, Indices, Mask
-from ...skinning.binding import PARTS
+from ...skinning.binding import PARTS, parts_of_bones
 from ..baking import Texels
-from .body import Body, mean_body
+from .body import Body, blend_nearest, mean_body
 from .filling import Filling
+from .other_frames import OtherFrames
 from .scan import Samples, Scan
-from .wrapping import Sighting, Wrapping, observe
+from .swatches import Swatch, find_swatches, printed
+from .wrapping import Wrapping, observe
 
 TEXEL = 0.002
+SIDES = (7, 11)  # powers of two: the least and the most texels along the picture
 GUTTER = 4  # texels between charts
 ALONG = 3.0  # hems and cuffs run round a limb, so a step along it counts as this much further
 VOTERS = 24
@@ -41,30 +44,34 @@ def colour(
     kept: Mask,
     samples: Samples,
     wrapping: Wrapping,
-    remembered: Sighting | None,
+    others: OtherFrames,
     posed: Body,
     removed: Samples,
 ) -> Colouring:
     """`samples` are of the kept faces, and `removed` of the others, which stand as the `posed` body does."""
     points, nearest = filling.points, wrapping.tree.query(filling.points)[1]
     nearest[filling.in_hands] = filling.hands
-    parts, rim = wrapping.body.parts[nearest], KDTree(points[filling.is_rim])
+    shares = wrapping.body.weights.matrix @ np.eye(len(PARTS), dtype=np.float32)[parts_of_bones(posed.joints)]
+    parts, rim = blend_nearest(wrapping.tree, shares, points).argmax(axis=1), KDTree(points[filling.is_rim])
     sources = samples[::2]
     clear = rim.query(sources.points, distance_upper_bound=SHADOW)[0] == np.inf
     sources = sources[clear] if clear.any() else sources
     colours, donors = _voted(sources, points, parts)
-    if remembered:
-        known = remembered.seen[nearest]
-        colours[known] = remembered.colours[nearest[known]]
+    known, found = others.colours_at(points, nearest)
+    colours[known] = found[known]
     colours[filling.in_hands] = _of_hands(posed, removed, filling.hands, colours[filling.in_hands])
     on_rim = np.zeros(len(scan.points), bool)
     on_rim[filling.rim] = True
     colours[filling.is_rim] = scan.vertex_colours(kept & on_rim[scan.faces].any(axis=1))[filling.rim]
-    colours = _blended(filling, colours, parts).clip(0, 255)
-    textures = scan.surface.textures
+    colours = _blended(filling, colours, known).clip(0, 255)
+    parts[filling.in_hands] = parts[known] = -1
+    textures, normals = scan.surface.textures, smooth_normals(points, filling.faces)
+    swatches = find_swatches(scan, sources, rim, colours[parts >= 0], parts[parts >= 0])
     has_picture = textures is not None and any(image.size > 3 for image in textures.images)
-    uvs, image = _painted(filling, colours, parts) if has_picture else (None, None)
-    return Colouring(np.rint(colours).astype(np.uint8), donors[filling.faces[:, 0]], uvs, image)
+    has_picture |= scan.cloud is not None and scan.cloud.colours is not None  # whose print is finer than its mesh
+    uvs, image = _painted(filling, normals, colours, parts, swatches) if has_picture else (None, None)
+    rounded = np.rint(printed(swatches, points, normals, colours, parts)).clip(0, 255).astype(np.uint8)
+    return Colouring(rounded, donors[filling.faces[:, 0]], uvs, image)
 
 
 def _voted(sources: Samples, places: Floats, parts: Indices) -> tuple[Floats, Indices]:
@@ -94,20 +101,25 @@ def _of_hands(posed: Body, removed: Samples, vertices: Indices, otherwise: Float
     return colours
 
 
-def _blended(filling: Filling, colours: Floats, parts: Indices) -> Floats:
-    """Evened out, and meeting the rim's own. Little passes between an arm and the trunk."""
+def _blended(filling: Filling, colours: Floats, known: Mask) -> Floats:
+    """Evened out where they are guessed, and meeting the rim's own."""
     edges = mesh_edges(filling.faces)
-    links = adjacency(len(colours), edges, np.where(np.ptp(parts[edges], axis=1) == 0, 1, 0.3))
-    pull = 2 * (np.median(edge_lengths(filling.points, edges)) / BLEND) ** 2
-    return screened(links, colours, np.full(len(colours), pull), filling.is_rim)
+    pulls = np.where(known, 10, 2) * (np.median(edge_lengths(filling.points, edges)) / BLEND) ** 2
+    return screened(adjacency(len(colours), edges), colours, pulls, filling.is_rim)
 
 
-def _painted(filling: Filling, colours: Floats, parts: Indices) -> tuple[Floats, Bytes]:
+def _painted(
+    filling: Filling, normals: Floats, colours: Floats, parts: Indices, swatches: list[Swatch]
+) -> tuple[Floats, Bytes]:
     """The UVs of the new faces, and their picture."""
     mesh, faces = Unwrapper(filling.points, filling.faces), filling.faces
     ways = (mesh.smoothed(mesh.normals, 8) @ np.vstack([np.eye(3), -np.eye(3)]).T).argmax(axis=1)
-    side = 2 ** int(
-        np.clip(np.rint(np.log2(np.sqrt(2 * face_areas(filling.points[faces]).sum() + 1e-9) / TEXEL)), 7, 11)
-    )
-    uvs = mesh.unwrap(6 * parts[faces[:, 0]] + ways, np.ones(len(faces)), side // GUTTER)
-    return uvs, Texels(uvs, side).image(lambda own, shares: np.einsum("nk,nkc->nc", shares, colours[faces[own]]))
+    side = 2 ** int(np.clip(np.rint(np.log2(np.sqrt(2 * mesh.areas.sum()) / TEXEL)), *SIDES))
+    uvs = mesh.unwrap(ways, np.ones(len(faces)), side // GUTTER)
+    rows = np.hstack([filling.points, normals, colours]).astype(np.float32)
+
+    def shade(own: Indices, shares: Floats) -> Floats:
+        at = np.einsum("nk,nkc->nc", shares, rows[faces[own]])
+        return printed(swatches, at[:, :3], at[:, 3:6], at[:, 6:], parts[faces[own, 0]])
+
+    return uvs, Texels(uvs, side).image(shade)

@@ -6,17 +6,21 @@ from scipy.spatial import KDTree
 from ...geometry.colour import lab_colours
 from ...geometry.graphs import connected_components, totals
 from ...geometry.half_edges import area_normals, compacted, smooth_normals
-from ...geometry.laplacian import adjacency, averaging, edge_lengths, geodesic_distances, mesh_edges
+from ...geometry.laplacian import adjacency, averaging, edge_lengths, geodesic_distances, mesh_edges, screened
 from ...model.arrays import Floats, Indices, Mask
+from ...model.rotations import unit
 from .body import Body
 from .scan import Scan
 
 FILLET = 0.008  # from a bridge: always removed
 MARGIN = 0.004  # round what is removed for a reason of its own
-REACH = 0.06  # from a bridge: the furthest that anything is removed
-SURROUNDINGS = 0.1  # from a bridge: what a part's own colour is read from
+TONGUE = 0.014  # half the width of what is left between removed parts, under which it goes too
+REACH = 0.06  # from a bridge: the furthest that fillets and stains are removed
+FLAP = 0.04  # beyond that, for what stands right off the body
+SURROUNDINGS = 0.12  # from a bridge: what a part's own colour is read from
 STRAIN = 1.8  # of an edge's length, past which opening the pose has made a wing of it
 FACING = 0.25  # the cosine between a normal and the body's, under which the surface is turning to the other limb
+LEDGE, LEVEL = 0.03, 0.7  # a normal whose cosine with those this far around is less lies on a ledge or a flap
 UNLIKE = 12.0  # CIELAB units
 SPECK, SHORT = 0.0008, 0.08  # square metres and metres: webs that are smaller and open less are only creases
 ISLAND = 0.006  # square metres, under which a piece that the cuts leave adrift is dropped
@@ -46,21 +50,35 @@ def around_contacts(scan: Scan, body: Body, bridges: Mask, gone: Mask) -> Mask:
     removed = distances < FILLET
 
     normals = smooth_normals(opened, faces)
-    normals += averaging(len(used), edges) @ normals
-    within = np.flatnonzero(distances < REACH)
-    outwards = body.normals[KDTree(body.points).query(opened[within])[1]]
-    suspect = np.zeros(len(used), bool)
-    suspect[within] = np.sum(normals[within] * outwards, axis=1) < 2 * FACING
+    normals = unit(normals + averaging(len(used), edges) @ normals)
+    facing = np.sum(normals * body.normals[_nearest_of_part(body, opened, parts)], axis=1)
+    links, pulls = adjacency(len(used), edges[~removed[edges].any(axis=1)]), 2 * (np.median(before) / LEDGE) ** 2
+    level = np.sum(normals * unit(screened(links, normals, np.full(len(used), pulls))), axis=1)
+    suspect = (facing < FACING) | (level < LEVEL)
     suspect[edges[edge_lengths(opened, edges) > STRAIN * before + 0.001]] = True
     suspect |= _foreign(points, opened, lab_colours(scan.vertex_colours(nearby)[used]), parts, distances)
-    suspect = (suspect & (distances < REACH)) | removed
-    regions = connected_components(len(used), edges[suspect[edges].all(axis=1)])
-    removed = np.isin(regions, regions[removed])
+    removed = _grown(removed, suspect & (distances < REACH), edges)
+    # The far side of a wide sleeve is a long way round from the bridges.
+    beside = geodesic_distances(lengths, removed, FLAP) < np.inf
+    removed = _grown(removed, beside & (facing < FACING) & (level < LEVEL) | beside & (facing < 0), edges)
     # Closing, since a ragged rim would leave tongues of the fillet.
-    grown = geodesic_distances(lengths, removed, 3 * MARGIN) < np.inf
+    grown = geodesic_distances(lengths, removed, TONGUE + MARGIN) < np.inf
     gone = gone.copy()
-    gone[used[removed | (geodesic_distances(lengths, ~grown, 2 * MARGIN) == np.inf)]] = True
+    gone[used[removed | (geodesic_distances(lengths, ~grown, TONGUE) == np.inf)]] = True
     return gone[scan.faces].any(axis=1)
+
+
+def _grown(seeds: Mask, allowed: Mask, edges: Indices) -> Mask:
+    regions = connected_components(len(seeds), edges[(seeds | allowed)[edges].all(axis=1)])
+    return np.isin(regions, regions[seeds])
+
+
+def _nearest_of_part(body: Body, places: Floats, parts: Indices) -> Indices:
+    nearest = np.empty(len(places), int)
+    for part in np.unique(parts):
+        offered = np.flatnonzero((body.parts == part) | (part not in body.parts))
+        nearest[parts == part] = offered[KDTree(body.points[offered]).query(places[parts == part])[1]]
+    return nearest
 
 
 def _foreign(points: Floats, opened: Floats, colours: Floats, parts: Indices, distances: Floats) -> Mask:

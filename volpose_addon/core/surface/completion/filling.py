@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from scipy.spatial import KDTree
 
 from ...geometry.graphs import connected_components
-from ...geometry.half_edges import compacted, smooth_normals
-from ...geometry.laplacian import adjacency, averaging, edge_lengths, geodesic_distances, mesh_edges
+from ...geometry.half_edges import area_normals, compacted, opposite_half_edges, smooth_normals
+from ...geometry.laplacian import averaging, edge_lengths, mesh_edges
 from ...geometry.stitching import border_edges, stitch, without_spikes
 from ...geometry.subdivision import split_long_edges
 from ...model.arrays import Floats, Indices, Mask
+from ...model.rotations import unit
 from ...model.surface import Surface
 from .body import mean_body
 from .patches import Coverage, poisson_patches, support
@@ -18,7 +22,9 @@ from .wrapping import Wrapping
 
 RUNG = 0.035  # the widest gap between a rim and its patch
 EDGES = (0.0035, 0.016)  # the least and the most that the new triangles' longest edges are
-SEAM = (0.01, 0.025)  # from a rim: where the smoothing of the seam fades out
+FAIRING = 0.005  # the size of the bumps that are smoothed out of a patch
+SEAM = (0.012, 0.05)  # the least and the most width over which a patch bends to meet its rim
+CREASE = 0.1  # the cosine between the normals of two neighbours, under which they are folded
 RIM_STEP = 0.002  # between the points that stand for a rim
 
 
@@ -68,8 +74,11 @@ def fill(scan: Scan, kept: Mask, rim: Indices, samples: Samples, wrapping: Wrapp
     faces, hand_faces = (each[np.isin(pieces[each[:, 0]], pieces[:first])] for each in (faces, hand_faces))
     longest = np.clip(1.7 * np.median(edge_lengths(scan.points[old], mesh_edges(beside))), *EDGES)
     for _ in range(4):
-        points, faces = split_long_edges(points, faces, longest)
-    points = _faired(points, np.vstack([faces, beside, hand_faces]), second)
+        points, faces = split_long_edges(points, faces, longest, second)
+    nearest = wrapping.tree.query(points[:second])[1]
+    misfits = np.abs(np.sum((points[:second] - wrapped[nearest]) * wrapping.body.normals[nearest], axis=1))
+    points = _faired(points, faces, second, misfits) if len(points) > second and len(faces) else points
+    points = _unfolded(points, np.vstack([faces, beside]), second)
     used, faces = compacted(np.vstack([faces, hand_faces]), len(points))
     return Filling(points[used], faces, old[used[used < first]], hands[used[(used >= first) & (used < second)] - first])
 
@@ -82,13 +91,34 @@ def _along(ends: Floats) -> Floats:
     return ends[edges, 0] + shares[:, None] * (ends[edges, 1] - ends[edges, 0])
 
 
-def _faired(points: Floats, faces: Indices, fixed: int) -> Floats:
-    """With all but the first few smoothed, most along the seams."""
+def _faired(points: Floats, faces: Indices, fixed: int, misfits: Floats) -> Floats:
+    """A thin plate that is held at the first few points, and drawn to the others' places.
+
+    It is slack along the seams, and further from them where a rim stands off the wrapped body by its misfit.
+    """
     edges, is_fixed = mesh_edges(faces), np.arange(len(points)) < fixed
-    average, lengths = averaging(len(points), edges), adjacency(len(points), edges, edge_lengths(points, edges) + 1e-6)
-    seam = np.interp(geodesic_distances(lengths, is_fixed, SEAM[1]), SEAM, (1, 0))[:, None]
-    for step in range(12):
-        # Taubin's steps back keep the volume.
-        rate = 0.6 if step % 2 == 0 else -0.62 * (1 - seam * (step < 6))
-        points = points + ~is_fixed[:, None] * rate * (average @ points - points)
+    held = np.unique(faces[is_fixed[faces]])
+    gaps, nearest = KDTree(points[held]).query(points[fixed:], eps=0.1)
+    widths = np.minimum(SEAM[0] + 2 * misfits[held[nearest]], SEAM[1])
+    lengths = FAIRING + 0.5 * widths * np.exp(-np.square(gaps / widths))
+    pulls = (np.median(edge_lengths(points, edges)) / lengths / 2) ** 4
+    count = len(points)
+    bending = (sparse.identity(count) - averaging(count, edges)).tocsr()[fixed:]
+    free = bending[:, fixed:]
+    system = (free.T @ free + sparse.diags(pulls)).tocsc()
+    factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return np.vstack([points[:fixed], points[fixed:] - factors.solve(free.T @ (bending @ points))])
+
+
+def _unfolded(points: Floats, faces: Indices, fixed: int) -> Floats:
+    """With the free vertices of faces that lie back over a neighbour drawn to the middle of theirs."""
+    twins, average = opposite_half_edges(faces), averaging(len(points), mesh_edges(faces))
+    first, second = np.flatnonzero(twins >= 0) // 3, twins[twins >= 0] // 3
+    slack = np.zeros(len(points), bool)
+    for _ in range(8):
+        normals = unit(1e6 * area_normals(points, faces))
+        slack[faces[first[np.einsum("nc,nc->n", normals[first], normals[second]) < CREASE]]] = True
+        slack[:fixed] = False
+        for _ in range(3):
+            points = np.where(slack[:, None], average @ points, points)
     return points

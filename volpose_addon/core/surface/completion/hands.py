@@ -3,9 +3,11 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from ...geometry.colour import lab_colours
 from ...geometry.graphs import connected_components
 from ...geometry.half_edges import area_normals, compacted
 from ...geometry.laplacian import adjacency, edge_lengths, geodesic_distances, mesh_edges
+from ...geometry.stitching import border_edges
 from ...model.arrays import Floats, Indices, Mask
 from ...model.rotations import unit
 from ...model.skeleton import SIDES, Joints
@@ -17,7 +19,8 @@ CUT = 0.018  # from the wrist, past which the scan's hand is removed
 GAP = 0.008  # between that and the body's
 FINGER = 0.025  # a branch of the surface this long is a finger
 BULKIEST = 1.7  # of the body's hand's area: more is a glove or a prop, which stays
-SEEN = 0.6  # of the same: less has lost a side
+TORN = 0.25  # of border beyond the palm's start: a hand that has more lacks a side
+STAIN, UNLIKE = 0.035, 18.0  # how far from it its colour counts, on cloth this many CIELAB units unlike it
 TOUCHING = 0.007  # from the body's hand: what lies nearer is the hand, whatever it was taken for
 
 
@@ -35,20 +38,43 @@ def hands_to_replace(scan: Scan, posed: Body, bridges: Mask) -> tuple[Mask, Mask
         is_fused = (bridges & own).any()
         if share > BULKIEST or not (len(faces) or bridges[scan.parts == arm].any()):
             continue
-        if not is_fused and share > SEEN and _finger_count(scan.points, faces, depths) >= 4:
+        is_open = edge_lengths(scan.points, _borders_past(faces, depths)).sum() > TORN
+        if not is_fused and not is_open and _finger_count(scan.points, faces, depths) >= 4:
             continue
         if is_fused:
-            near = np.flatnonzero((depths > CUT) & (depths < 0.25))
-            near = near[KDTree(posed.points[model]).query(scan.points[near], distance_upper_bound=TOUCHING)[0] < np.inf]
-            touched[near[~own[near]]] = True
+            touched[_left_behind(scan, own, posed.points[model], (depths > CUT) & (depths < 0.3))] = True
         gone |= own | touched
         grafted |= model
     return gone, touched, grafted
 
 
+def _left_behind(scan: Scan, own: Mask, model: Floats, ahead: Mask) -> Indices:
+    """The points of a hand that were taken for what it touched: by their nearness to the body's, or by their colour."""
+    others = np.flatnonzero(ahead & ~own)
+    gaps = KDTree(model).query(scan.points[others], distance_upper_bound=STAIN)[0]
+    others, gaps = others[gaps < STAIN], gaps[gaps < STAIN]
+    if not len(others):
+        return others
+    chosen = own.copy()
+    chosen[others] = True
+    colours = scan.vertex_colours(chosen[scan.faces].any(axis=1))
+    hand, found = lab_colours(np.median(colours[own], axis=0)), lab_colours(colours[others])
+    is_stain = np.zeros(len(others), bool)
+    for part in np.unique(scan.parts[others]):
+        mine = scan.parts[others] == part
+        if np.linalg.norm(contrast := hand - np.median(found[mine], axis=0)) > UNLIKE:
+            is_stain[mine] = np.linalg.norm(found[mine] - hand, axis=1) < 0.4 * np.linalg.norm(contrast)
+    return others[is_stain | (gaps < TOUCHING)]
+
+
 def _past_wrist(points: Floats, joints: Joints, side: str) -> Floats:
     wrist = joints.names.index(f"{side}_wrist")
     return (points - joints.positions[wrist]) @ unit(joints.tails[wrist] - joints.positions[wrist])
+
+
+def _borders_past(faces: Indices, depths: Floats) -> Indices:
+    edges = border_edges(faces)
+    return edges[(depths[edges] > 3 * CUT).all(axis=1)]
 
 
 def _area(points: Floats, faces: Indices) -> float:

@@ -1,13 +1,32 @@
 """Which borders of the seen surface are the rims of holes. A garment's edge or a card of hair is none."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ...geometry.graphs import connected_components
+from ...geometry.laplacian import mesh_edges
+from ...geometry.point_cloud import point_spacing
 from ...model.arrays import Indices, Mask
 from .scan import Samples, Scan
 
+OFF, FAR = 0.008, 0.02  # from a cloud: the edge of a hole, and how deep one is that counts
+PROBES = 150_000
 MAIN = 0.6  # of the area: a piece that has more is a scan's one skin
+LARGE = 0.08  # of the same: beside that, a piece that has more is a limb which cloth parts from it
 OVERLAP = 0.025  # a border that runs mostly this near to another piece is tucked into it
+
+
+def guessed(scan: Scan) -> Mask:
+    """The points of a meshed cloud that span its large holes."""
+    if scan.cloud is None:
+        return np.zeros(len(scan.points), bool)
+    points = scan.cloud.points[:: len(scan.cloud.points) // PROBES + 1]
+    slack = max(point_spacing(points) - 0.003, 0)
+    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    gaps, edges = tree.query(scan.points, distance_upper_bound=FAR + 2 * slack, eps=0.1)[0], mesh_edges(scan.faces)
+    is_off = gaps > OFF + slack
+    holes = connected_components(len(gaps), edges[is_off[edges].all(axis=1)])
+    return np.isin(holes, holes[gaps == np.inf])
 
 
 def rim_edges(scan: Scan, kept: Mask, edges: Indices, samples: Samples, is_partial: bool) -> Indices:
@@ -21,9 +40,9 @@ def rim_edges(scan: Scan, kept: Mask, edges: Indices, samples: Samples, is_parti
         return edges
     pieces = connected_components(len(loops), np.vstack([faces[:, :2], faces[:, 1:]]))
     sampled = pieces[scan.faces[samples.faces, 0]]
-    main = np.bincount(sampled).argmax()
-    if np.mean(sampled == main) > MAIN:
-        own, others = own[pieces[own] == main], samples[sampled != main]
-        tucked = others.tree.query(scan.opened[own], distance_upper_bound=OVERLAP)[0] < OVERLAP
-        chosen |= np.bincount(loops[own], 0.5 - tucked, len(loops)) > 0
+    if np.bincount(sampled).max() > MAIN * len(sampled):
+        for piece in np.flatnonzero(np.bincount(sampled) > LARGE * len(sampled)):
+            mine, others = own[pieces[own] == piece], samples[sampled != piece]
+            tucked = others.tree.query(scan.opened[mine], distance_upper_bound=OVERLAP)[0] < OVERLAP
+            chosen |= np.bincount(loops[mine], 0.5 - tucked, len(loops)) > 0
     return edges[chosen[loops[edges[:, 0]]]]

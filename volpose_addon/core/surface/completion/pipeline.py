@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from ...geometry.graphs import connected_components, weld_vertices
 from ...geometry.half_edges import area_normals
-from ...geometry.laplacian import adjacency, mesh_edges, screened
+from ...geometry.point_cloud import Cloud
 from ...geometry.stitching import border_edges, without_spikes
 from ...model.arrays import Bytes, Floats, Indices, Mask
 from ...model.kinematics import transform
@@ -24,10 +24,11 @@ from .colouring import Colouring, colour
 from .contacts import adrift, around_contacts, bridge_ends
 from .filling import Filling, fill
 from .hands import hands_to_replace
-from .holes import rim_edges
+from .holes import guessed, rim_edges
+from .other_frames import Frame, OtherFrames
 from .scan import Scan
-from .weighting import Anchors, anchors_of, bind_completed
-from .wrapping import Frame, remember, with_hands, wrap
+from .weighting import Anchors, anchors_of, bind_seen, carried_over, extended, rows_of
+from .wrapping import through_rim, with_hands, wrap
 
 CHUNK = 200_000  # points that are unposed at a time
 
@@ -61,8 +62,12 @@ def complete(
     influences: int = 4,
     polygons: Indices | None = None,
     other_frames: Sequence[tuple[Surface, Joints]] = (),
+    cloud: Surface | None = None,
 ) -> Completion:
-    """For a mesh in metres, in the pose of the joints. Triangles of one of the (faces,) polygons go together."""
+    """For a mesh in metres, in the pose of the joints. Triangles of one of the (faces,) polygons go together.
+
+    Where a mesh that was made from a `cloud` is far from it, it was only guessed, and is rebuilt.
+    """
     assert surface.faces is not None
     binding, origin, size = bind(surface, joints, proxy, influences), joints.positions[0], body_size(joints)
 
@@ -77,28 +82,37 @@ def complete(
         body = fitted_body(replace(proxy, points=placed(proxy.points)), scanned, open_pose(scanned))
         posed = body.posed(scanned)
         scan = _prepared(surface, placed(surface.points), binding, posed, body.joints)
+        scan = replace(scan, cloud=Cloud(placed(cloud.points), cloud.colours) if cloud else None)
         kept, grafted = _kept(scan, binding, body, posed, polygons)
+        if not kept.any() or (kept.all() and not len(border_edges(scan.faces[scan.is_solid]))):
+            return Completion(binding.scenery, None, binding)
+        # As Rebind will, the seen surface is bound again without its bridges.
+        seen, again, folds = bind_seen(surface, kept, joints, proxy, influences)
+        if folds.any() and (~kept & ~binding.scenery[scan.faces[:, 0]]).any():
+            kept = _tidied(scan, kept & ~folds[surface.faces].any(axis=1), polygons)
+            seen, again, _ = bind_seen(surface, kept, joints, proxy, influences)
+        # Welding may have put a vertex that has gone in the place of its twin.
+        twins = np.arange(len(seen))
+        twins[scan.faces[kept]] = np.where(scan.flipped[kept, None], surface.faces[kept, ::-1], surface.faces[kept])
+        of_points, own = rows_of(again, (np.cumsum(seen) - 1)[twins]), seen[twins]
+        scan.opened[own], scan.parts[own] = (
+            _opened(scan.points, of_points, posed, body.joints)[own],
+            of_points.parts[own],
+        )
         frames = [Frame(placed(each.points), each.colours, on_an_adult(pose)) for each, pose in other_frames]
         if not (rebuilt := _rebuilt(scan, kept, grafted, body, posed, frames)):
             return Completion(binding.scenery, None, binding)
         filling, anchors, colouring = rebuilt
-
-        points_kept, rim, new = ~binding.scenery, filling.rim, ~filling.is_rim
-        points_kept[surface.faces[~kept]] = False
-        points_kept[surface.faces[kept]] = points_kept[rim] = True
-        numbers = np.append(rim, len(points_kept) + np.arange(new.sum()))
-        rows = np.cumsum(np.append(points_kept, np.ones(new.sum(), bool)), dtype=np.int32) - 1
-        faces = rows[np.vstack([surface.faces[kept], numbers[filling.faces]])]
-        # The new vertices have no place in the scanned pose until they have weights, so they wait aside.
-        whole = Surface(np.vstack([surface.points[points_kept], filling.points[new] + origin + 9 * size]), None, faces)
-        spread = anchors.among(rows[numbers], len(whole.points))
-        final = bind_completed(whole, np.arange(len(faces)) >= kept.sum(), spread, joints, proxy, influences)
-        weights = final.weights[rows[numbers]]
-        # Without the bridges the rims are weighted a little differently, and the patches must follow them.
-        shifts = np.zeros_like(filling.points)
-        shifts[~new] = unposed(scan.points[rim], weights[~new], scanned, body.joints) - scan.opened[rim]
-        shifts = screened(adjacency(len(new), mesh_edges(filling.faces)), shifts, anchors.pulls, ~new)
-        points = transform(blend_between(weights, body.joints, scanned), filling.points + shifts)[new] * size + origin
+        rim, new = twins[filling.rim], ~filling.is_rim
+        weights = carried_over(filling.faces, ~new, of_points.weights[filling.rim], anchors, joints)[new]
+        points = transform(blend_between(weights, body.joints, scanned), filling.points[new]) * size + origin
+    points_kept = seen & ~binding.scenery
+    points_kept[surface.faces[kept]] = True
+    final = extended(rows_of(again, points_kept[seen]), weights, joints)
+    final.scenery[:] = False
+    numbers = np.append(rim, len(seen) + np.arange(new.sum()))
+    rows = np.cumsum(np.append(points_kept, np.ones(new.sum(), bool))) - 1
+    spread = anchors.among(rows[numbers], len(final.parts))
     way = np.s_[:, :: -1 if scan.flipped[colouring.donors].mean() > 0.5 else 1]
     looks = (
         colouring.colours[filling.faces][way],
@@ -118,10 +132,14 @@ def _prepared(surface: Surface, points: Floats, binding: Binding, posed: Body, o
     votes = np.sum(area_normals(points, faces[some]) * posed.normals[nearest], axis=1) / (gaps + 0.03)
     flipped = (np.bincount(pieces[some], votes, pieces.max() + 1) < 0)[pieces]
     faces[flipped] = faces[flipped, ::-1]
+    return Scan(surface, points, _opened(points, binding, posed, opened), faces, flipped, binding.parts.copy())
+
+
+def _opened(points: Floats, binding: Binding, posed: Body, opened: Joints) -> Floats:
     apart = np.empty_like(points)
     for chunk in (slice(start, start + CHUNK) for start in range(0, len(points), CHUNK)):
         apart[chunk] = unposed(points[chunk], binding.weights[chunk], posed.joints, opened)
-    return Scan(surface, points, apart, faces, flipped, binding.parts)
+    return apart
 
 
 def _kept(scan: Scan, binding: Binding, body: Body, posed: Body, polygons: Indices | None) -> tuple[Mask, Mask]:
@@ -129,29 +147,38 @@ def _kept(scan: Scan, binding: Binding, body: Body, posed: Body, polygons: Indic
     own = ~binding.scenery[scan.faces].any(axis=1)
     bridges = bridge_ends(scan, own & find_webs(scan.points, scan.faces, binding.weights, posed.joints))
     gone, touched, grafted = hands_to_replace(scan, posed, bridges)
-    kept = own & ~around_contacts(scan, body, bridges | touched, gone)
+    return _tidied(scan, own & ~around_contacts(scan, body, bridges | touched, gone | guessed(scan)), polygons), grafted
+
+
+def _tidied(scan: Scan, kept: Mask, polygons: Indices | None) -> Mask:
     for _ in range(0 if kept.all() else 1 if polygons is None else 2):
         kept = without_spikes(scan.faces, kept)
         if polygons is not None:
             kept = ~np.isin(polygons, polygons[~kept])
         kept &= ~adrift(scan, kept)
-    return kept, grafted
+    return kept
 
 
 def _rebuilt(
-    scan: Scan, kept: Mask, grafted: Mask, body: Body, posed: Body, frames: Sequence[Frame]
+    scan: Scan,
+    kept: Mask,
+    grafted: Mask,
+    body: Body,
+    posed: Body,
+    frames: Sequence[Frame],
 ) -> tuple[Filling, Anchors, Colouring] | None:
-    solid = kept & (scan.faces != scan.faces[:, [1, 2, 0]]).all(axis=1)
+    solid = kept & scan.is_solid
     if not len(borders := border_edges(scan.faces[solid])):
         return None
-    samples, remembered = scan.samples(scan.opened, solid), remember(body, frames)
-    wrapping = wrap(body, samples, remembered, grafted)
+    samples, others = scan.samples(scan.opened, solid), OtherFrames(body, frames)
+    wrapping = wrap(body, samples, others, grafted)
     if not len(rim := rim_edges(scan, kept, borders, samples, wrapping.is_partial)):
         return None
+    wrapping = through_rim(wrapping, scan.opened[rim[:, 0]])
     removed = scan.samples(scan.points, ~kept) if grafted.any() and not kept.all() else samples[:0]
     wrapping = with_hands(wrapping, posed, removed, grafted)
     filling = fill(scan, solid, rim, samples, wrapping, grafted)
     if not len(filling.faces):
         return None
-    colouring = colour(filling, scan, solid, samples, wrapping, remembered, posed, removed)
+    colouring = colour(filling, scan, solid, samples, wrapping, others, posed, removed)
     return filling, anchors_of(filling, wrapping), colouring

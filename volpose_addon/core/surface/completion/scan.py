@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...geometry.half_edges import area_normals
-from ...geometry.point_cloud import colours_at, scatter
+from ...geometry.point_cloud import Cloud, colours_at, scatter
 from ...model.arrays import Floats, Indices, Mask
 from ...model.rotations import unit
 from ...model.surface import Surface
@@ -51,6 +51,12 @@ class Scan:
     faces: Indices  # on the first of each set of coincident vertices
     flipped: Mask  # (faces,): faces inwards in the surface
     parts: Indices  # (points,), into PARTS
+    cloud: Cloud | None = None  # that the mesh was made from, in the scanned pose
+
+    @cached_property
+    def is_solid(self) -> Mask:
+        """Which faces still have three vertices."""
+        return (self.faces != self.faces[:, [1, 2, 0]]).all(axis=1)
 
     def samples(self, points: Floats, chosen: Mask) -> Samples:
         """Evenly over some faces, in either pose."""

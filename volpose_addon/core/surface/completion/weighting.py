@@ -8,18 +8,21 @@ from ...geometry.graphs import weld_vertices
 from ...geometry.half_edges import compacted
 from ...geometry.laplacian import adjacency, edge_lengths, mesh_edges, screened
 from ...model.arrays import Floats, Indices, Mask
+from ...model.kinematics import ancestor_matrix
 from ...model.parallel import one_blas_thread
-from ...model.skeleton import Joints
+from ...model.skeleton import SIDES, Joints
 from ...model.surface import Surface
 from ...skinning.binding import Binding, bind, parts_of_bones
 from ...skinning.proxy_body import ProxyBody
 from ...skinning.rest_pose import sharpen_weights
 from ...skinning.weights import Weights
 from .body import blend_nearest, mean_body
+from .crumpling import uncrumple
 from .filling import Filling
 from .wrapping import Wrapping
 
 REACH = 0.03  # over which new vertices pass from their rim's weights to the body's
+SHOULDER = 0.15  # the share of an arm in the body's weights, under which it has none in the skin's
 FIRM = 20.0  # the pull on a hand, which is the body's own
 
 
@@ -45,31 +48,74 @@ def anchors_of(filling: Filling, wrapping: Wrapping) -> Anchors:
     return Anchors(places, pulls)
 
 
+def bind_seen(
+    surface: Surface, kept: Mask, joints: Joints, proxy: ProxyBody, influences: int
+) -> tuple[Mask, Binding, Mask]:
+    """Without the faces that are not kept: the points that are left, their binding, and those that fold."""
+    assert surface.faces is not None
+    seen = np.ones(len(surface.points), bool)
+    seen[surface.faces[~kept]] = False
+    seen[surface.faces[kept]] = True
+    proxy = replace(proxy, weights=_tightened(proxy.weights, joints))
+    colours, faces = None if surface.colours is None else surface.colours[seen], surface.faces[kept]
+    part = replace(surface.with_faces(kept), points=surface.points[seen], colours=colours)
+    faces = (np.cumsum(seen, dtype=np.int32) - 1)[faces]
+    binding = bind(replace(part, faces=faces), joints, proxy, influences)
+    with one_blas_thread():
+        folds = np.zeros(len(seen), bool)
+        folds[seen] = uncrumple(part.points, faces, binding.weights, joints)
+    return seen, binding, folds
+
+
+def _tightened(table: Floats, joints: Joints) -> Floats:
+    """With each arm's blend into the trunk narrowed, or raising a lowered arm would drag the neck and ribs along."""
+    table = table.copy()
+    for side in SIDES:
+        arm = ancestor_matrix(joints.parents)[:, joints.names.index(f"{side}_shoulder")] > 0
+        shares = table[:, arm].sum(axis=1, keepdims=True)
+        wanted = np.interp(shares, (SHOULDER, 1), (0, 1))
+        table *= np.where(arm, wanted / (shares + 1e-9), (1 - wanted) / np.maximum(1 - shares, 1e-6))
+    return table / table.sum(axis=1, keepdims=True)
+
+
+def carried_over(faces: Indices, rim: Mask, weights: Weights, anchors: Anchors, joints: Joints) -> Weights:
+    """For the vertices of new faces, from the weights of those on the rim."""
+    table = _tightened(mean_body().weights_at(anchors.places, joints), joints)
+    table[rim] = weights.matrix.toarray()
+    bones = np.flatnonzero(table.any(axis=0))
+    table[:, bones] = screened(adjacency(len(rim), mesh_edges(faces)), table[:, bones], anchors.pulls, rim)
+    return Weights.of(sharpen_weights(table, joints), weights.bones.shape[1])
+
+
+def extended(binding: Binding, weights: Weights, joints: Joints) -> Binding:
+    """With more points, of the person."""
+    own = binding.weights
+    return Binding(
+        Weights(np.vstack([own.bones, weights.bones]), np.vstack([own.values, weights.values]), own.bone_count),
+        np.append(binding.scenery, np.zeros(len(weights.bones), bool)),
+        np.append(binding.parts, parts_of_bones(joints)[weights.bones[:, 0]].astype(binding.parts.dtype)),
+    )
+
+
+def rows_of(binding: Binding, rows: Indices | Mask) -> Binding:
+    return Binding(binding.weights[rows], binding.scenery[rows], binding.parts[rows])
+
+
 def bind_completed(
     surface: Surface, rebuilt: Mask, anchors: Anchors, joints: Joints, proxy: ProxyBody, influences: int
 ) -> Binding:
-    """The seen faces are bound as any scan is. The (faces,) rebuilt ones run on from their rims."""
+    """Again. The seen faces are bound as any scan is, and the (faces,) rebuilt ones run on from their rims."""
     assert surface.faces is not None
-    seen = np.ones(len(surface.points), bool)
-    seen[surface.faces[rebuilt]] = False
-    seen[surface.faces[~rebuilt]] = True
-    rows = np.cumsum(seen, dtype=np.int32) - 1
-    part = Surface(surface.points[seen], None, rows[surface.faces[~rebuilt]])
-    binding = bind(part, joints, proxy, influences)
+    if rebuilt.all() or not rebuilt.any():
+        return bind(surface, joints, proxy, influences)
+    seen, binding, _ = bind_seen(surface, ~rebuilt, joints, proxy, influences)
     # The rim may belong to another object, or lie across a UV seam.
-    order = np.argsort(~seen, kind="stable")
-    twins = np.empty(len(seen), int)
+    order, twins = np.argsort(~seen, kind="stable"), np.empty(len(seen), int)
     twins[order] = order[weld_vertices(surface.points[order])]
-    rows = np.where(seen, rows, rows[twins])
-    weights, parts, scenery = binding.weights[rows], binding.parts[rows], binding.scenery[rows] & seen
     used, faces = compacted(twins[surface.faces[rebuilt]], len(seen))
-    table, rim = mean_body().weights_at(anchors.places[used], joints), seen[used]
-    table[rim] = weights[used[rim]].matrix.toarray()
-    bones = np.flatnonzero(table.any(axis=0))
+    rows, rim = np.cumsum(seen) - 1, seen[used]
     with one_blas_thread():
-        table[:, bones] = screened(adjacency(len(used), mesh_edges(faces)), table[:, bones], anchors.pulls[used], rim)
-    new = np.flatnonzero(~seen[twins])
-    found = Weights.of(sharpen_weights(table, joints), influences)[np.searchsorted(used, twins[new])]
-    weights.bones[new], weights.values[new] = found.bones, found.values
-    parts[new] = parts_of_bones(joints)[found.bones[:, 0]]
-    return replace(binding, weights=weights, scenery=scenery, parts=parts)
+        own = Anchors(anchors.places[used], anchors.pulls[used])
+        new = carried_over(faces, rim, binding.weights[rows[used[rim]]], own, joints)[~rim]
+    rows[used[~rim]] = seen.sum() + np.arange(np.count_nonzero(~rim))
+    return rows_of(extended(binding, new, joints), np.where(seen, rows, rows[twins]))

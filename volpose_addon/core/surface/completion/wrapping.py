@@ -1,6 +1,5 @@
 """The clothes' thickness over the body: measured where it was seen, and carried from there to where it was not."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,30 +8,22 @@ from scipy.spatial import KDTree
 
 from ...geometry.half_edges import area_normals
 from ...geometry.laplacian import screened
-from ...model.arrays import Bytes, Floats, Mask
-from ...model.skeleton import Joints
+from ...model.arrays import Floats, Mask
 from ...skinning.binding import PARTS
 from .body import Body, mean_body
-from .scan import GREY, Samples
+from .other_frames import OtherFrames
+from .scan import Samples
 
 ASIDE = 0.006  # how far from a vertex's normal its sample may lie, besides a share of the height
 DEEPEST, HIGHEST = -0.04, 0.25
-HIDDEN = 0.03  # a vertex this near to another limb could not be seen
 MIRRORED, REMEMBERED = 0.1, 0.3  # the pull of the other side and of other frames, where the scan's own is one
 LOOSE = (0.03, 0.06)  # the thickness of clothes over which the body stops telling their shape
 PARTIAL = 0.7  # of the body's area: a scan that shows less lacks a side
 GLIMPSED = 0.1  # of a part's area: one that shows less was not scanned
 GLOVE = 0.01  # the most by which a new hand is thickened
+SLACK = 0.004  # by which a rim may stand off the wrapped body unheeded
+SAG = 0.1  # the pull of the wrapped body against such a rim
 BARE = 0.01  # the pull towards the fitted body
-
-
-@dataclass(frozen=True)
-class Frame:
-    """Another frame of a take."""
-
-    points: Floats
-    colours: Bytes | None
-    joints: Joints
 
 
 @dataclass(frozen=True)
@@ -77,28 +68,7 @@ def observe(body: Body, samples: Samples, heights: Floats | float = 0.0) -> Sigh
     return Sighting(seen, found, samples.colours[nearest])
 
 
-def remember(body: Body, frames: Sequence[Frame]) -> Sighting | None:
-    """The median of what other frames show, where nothing else was near."""
-    rows = np.full((len(frames), len(body.points), 4), np.nan, np.float32)
-    for row, frame in zip(rows, frames, strict=True):
-        posed, points = body.posed(frame.joints), frame.points
-        colours = np.full(points.shape, GREY) if frame.colours is None else frame.colours
-        nearest = KDTree(points, balanced_tree=False, compact_nodes=False).query(posed.points, eps=0.2)[1]
-        offsets = points[nearest] - posed.points
-        rises = np.sum(offsets * posed.normals, axis=1)
-        clear = KDTree(posed.points).query(posed.points + 2 * HIDDEN * posed.normals, eps=0.1)[0] > 1.5 * HIDDEN
-        aside = np.linalg.norm(offsets - rises[:, None] * posed.normals, axis=1)
-        seen = clear & (aside < 2 * ASIDE) & (np.abs(rises) < HIDDEN)
-        row[seen] = np.column_stack([rises, colours[nearest]])[seen]
-    counts = np.isfinite(rows[..., 0]).sum(axis=0)
-    if not counts.any():
-        return None
-    rows.sort(axis=0)
-    medians = np.nan_to_num(rows[np.maximum(counts - 1, 0) // 2, np.arange(len(counts))])
-    return Sighting(counts > 0, medians[:, 0], medians[:, 1:])
-
-
-def wrap(body: Body, samples: Samples, remembered: Sighting | None, grafted: Mask) -> Wrapping:
+def wrap(body: Body, samples: Samples, others: OtherFrames, grafted: Mask) -> Wrapping:
     mean, heights = mean_body(), np.zeros(len(body.points))
     for _ in range(2):
         own = observe(body, samples, heights)
@@ -106,8 +76,7 @@ def wrap(body: Body, samples: Samples, remembered: Sighting | None, grafted: Mas
             (own.seen * 2.0, own.heights),
             (MIRRORED * (own.seen[mean.mirror] & ~own.seen), own.heights[mean.mirror]),
         ]
-        if remembered:
-            sources.append((REMEMBERED * (remembered.seen & ~own.seen), remembered.heights))
+        sources.append((REMEMBERED * (others.seen & ~own.seen), others.heights))
         trust, found = np.array(sources).swapaxes(0, 1)
         pulls = BARE + trust.sum(axis=0)
         heights = screened(mean.links, (np.sum(trust * found, axis=0) / pulls)[:, None], pulls)[:, 0]
@@ -123,6 +92,18 @@ def wrap(body: Body, samples: Samples, remembered: Sighting | None, grafted: Mas
     )
 
 
+def through_rim(wrapping: Wrapping, rim: Floats) -> Wrapping:
+    """Raised to meet a rim that stands off it, as the edge of a wide sleeve does."""
+    nearest, count = wrapping.tree.query(rim)[1], len(wrapping.heights)
+    rises = np.zeros(count)
+    np.maximum.at(rises, nearest, np.sum((rim - wrapping.points[nearest]) * wrapping.body.normals[nearest], axis=1))
+    pulls = np.where(np.bincount(nearest, minlength=count) > 0, 1 + rises / SLACK, SAG)
+    return replace(
+        wrapping,
+        heights=wrapping.heights + screened(mean_body().links, np.maximum(rises - SLACK, 0)[:, None], pulls)[:, 0],
+    )
+
+
 def with_hands(wrapping: Wrapping, posed: Body, removed: Samples, grafted: Mask) -> Wrapping:
     """The grafted vertices take the thickness of what was removed, which is still in the scanned pose."""
     if not len(removed):
@@ -130,4 +111,6 @@ def with_hands(wrapping: Wrapping, posed: Body, removed: Samples, grafted: Mask)
     found = observe(posed, removed)
     seen = found.seen & (np.abs(found.heights) < GLOVE)
     heights = np.where(grafted, np.maximum(found.heights, 0) * seen, wrapping.heights)[:, None]
-    return replace(wrapping, heights=screened(mean_body().links, heights, 0.03 + 0.05 * seen, ~grafted)[:, 0])
+    heights = screened(mean_body().links, heights, 0.03 + 0.05 * seen, ~grafted)[:, 0]
+    # A lump is fatter than its fingers, which must not grow into each other.
+    return replace(wrapping, heights=heights * np.where(grafted, 1 - mean_body().finger_shares, 1))
