@@ -12,6 +12,7 @@ from scipy import sparse
 from ..core.geometry.decimation import Decimated
 from ..core.geometry.half_edges import shared_corners
 from ..core.model.arrays import Floats, Indices
+from ..core.model.memory import release_memory
 from ..core.model.rotations import unit
 from ..formats.glb import INDICES, Glb
 from ..scene import attributes
@@ -35,6 +36,7 @@ def stood_in_for(objects: Sequence[bpy.types.Object]) -> Iterator[list[bpy.types
     """The heavy meshes among them, each of which holds a stand-in meanwhile."""
     heavy = {each: each.data for each in objects if is_heavy(each)}
     for each, mesh in heavy.items():
+        release_memory()
         firsts = np.unique(triangle_slots(mesh), return_index=True)[1]
         faces = by_triangle(mesh, corner_vertices(mesh))[firsts]
         each.data = reduced_object([each], Decimated(faces, 3 * firsts[:, None] + np.arange(3), firsts), True).data
@@ -53,7 +55,9 @@ def put_in_place(glb: Glb, heavy: bpy.types.Object, influences: int) -> None:
     if mesh.color_attributes:
         layers["COLOR_0"] = mesh.color_attributes[max(mesh.color_attributes.render_color_index, 0)]
     layers = {name: layer for name, layer in layers.items() if any(name in each["attributes"] for each in primitives)}
+    release_memory()
     vertices, indices, arrays = _indexed(mesh, layers)
+    release_memory()
     joints = [glb.json["nodes"][joint]["name"] for joint in glb.json["skins"][node["skin"]]["joints"]]
     bones, shares = np.zeros((2, -(-influences // 4), len(vertices), 4), np.uint16)
     for block in (slice(start, start + BLOCK) for start in range(0, len(vertices), BLOCK)):

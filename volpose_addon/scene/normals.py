@@ -3,10 +3,11 @@
 import bpy
 import numpy as np
 
-from ..core.geometry.graphs import totals, weld_vertices
+from ..core.geometry.graphs import weld_vertices
+from ..core.geometry.half_edges import smooth_normals
 from ..core.model.arrays import Floats, Indices
-from ..core.model.rotations import unit
 from . import attributes
+from .triangles import by_triangle, corner_vertices
 
 SPLIT = 0.0005  # the share of doubled vertices, under which they are no seam
 FACETED = 0.3  # the share of sharp faces or edges, over which nobody chose them
@@ -34,9 +35,9 @@ def smooth_across_seams(mesh: bpy.types.Mesh) -> None:
 
 def welded_normals(mesh: bpy.types.Mesh) -> Floats:
     """Those of its vertices, as if there were no seams."""
-    (rim, firsts), normals = _rim(mesh), attributes.read(mesh.vertex_normals, "vector", 3)
-    normals[rim] = unit(totals(firsts, normals[rim], len(rim))[firsts])
-    return normals
+    (rim, firsts), welded = _rim(mesh), np.arange(len(mesh.vertices), dtype=np.int32)
+    welded[rim] = rim[firsts]
+    return smooth_normals(attributes.positions(mesh), by_triangle(mesh, welded[corner_vertices(mesh)]))[welded]
 
 
 def _rim(mesh: bpy.types.Mesh) -> tuple[Indices, Indices]:

@@ -8,6 +8,8 @@ from ..model.arrays import Floats, Indices
 from ..model.rotations import unit
 from .graphs import connected_components
 
+BLOCK = 200_000  # faces at a time, which bounds the memory
+
 
 def next_corner(corners: Indices) -> Indices:
     return corners + np.where(corners % 3 == 2, -2, 1).astype(corners.dtype)
@@ -47,13 +49,15 @@ def area_normals(points: Floats, faces: Indices) -> Floats:
 
 def smooth_normals(points: Floats, faces: Indices) -> Floats:
     """(points, 3). Each face counts by its angle, as in Blender, so that a normal map is read as it was baked."""
-    normals, sums = area_normals(points, faces), np.zeros((3, len(points)), np.float32)
-    areas, normals = np.linalg.norm(normals, axis=1), unit(normals)
-    for own, ahead, behind in (np.roll(faces, -k, axis=1).T for k in range(3)):
-        here = points.take(own, axis=0)
-        angles = np.arctan2(areas, np.einsum("nc,nc->n", points.take(ahead, 0) - here, points.take(behind, 0) - here))
-        for axis in range(3):
-            sums[axis] += np.bincount(own, angles * normals[:, axis], len(points))
+    sums = np.zeros((3, len(points)), np.float32)
+    for block in np.array_split(faces, len(faces) // BLOCK + 1):
+        normals = area_normals(points, block)
+        areas, normals = np.linalg.norm(normals, axis=1), unit(normals * np.float32(1e6))
+        for own, ahead, behind in (np.roll(block, -k, axis=1).T for k in range(3)):
+            here = points.take(own, axis=0)
+            cosines = np.einsum("nc,nc->n", points.take(ahead, 0) - here, points.take(behind, 0) - here)
+            for total, values in zip(sums, np.arctan2(areas, cosines) * normals.T, strict=True):
+                np.add.at(total, own, values.astype(np.float32))
     return np.ascontiguousarray(unit(sums.T))
 
 

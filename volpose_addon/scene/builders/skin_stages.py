@@ -1,5 +1,6 @@
 """The stages that take copies of a scan to a finished skin, in order."""
 
+from ...core.model.memory import release_memory
 from ..character.cloud_mesh import mesh_clouds
 from ..character.completion import complete_skins
 from ..character.props import part_props, place_props
@@ -23,3 +24,4 @@ STAGES = (
 def build_skin(build: SkinBuild) -> Steps[None]:
     for stage in STAGES:
         yield from stage(build)
+        release_memory()
