@@ -33,7 +33,7 @@ ARM, SHOULDER = 0.09, 0.12  # metres from the bone and from the joint, within wh
 ALIKE = 20  # levels of colour
 LEGS: list[Turns] = [
     {"left_hip": (-40, 0, 0), "right_hip": (25, 0, 0), "right_knee": (35, 0, 0)},
-    {"left_hip": (-90, 0, 15), "right_hip": (-90, 0, -15), "left_knee": (110, 0, 0), "right_knee": (110, 0, 0)},
+    {"left_hip": (-85, -20, 20), "right_hip": (-85, 20, -20), "left_knee": (110, 0, 0), "right_knee": (110, 0, 0)},
     {"left_hip": (0, -25, 0), "right_hip": (0, 25, 0)},
 ]
 

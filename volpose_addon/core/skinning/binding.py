@@ -11,7 +11,7 @@ from ..model.parallel import one_blas_thread
 from ..model.rotations import unit
 from ..model.skeleton import FINGER_JOINTS, SIDES, Joints, kind_of
 from ..model.surface import Surface
-from .garments import find_drapes, find_sheets, find_skirt
+from .garments import find_drapes, find_sheets, find_skirt, share_between_legs
 from .props_and_scenery import find_props, find_scenery
 from .proxy_body import ProxyBody, body_size
 from .rest_pose import SPREAD, blend_between, sharpen_weights, stance, unposed
@@ -25,8 +25,7 @@ LIMB_REACH = 0.04
 SNUG = 0.035  # a patch further than this from the proxy takes its weights from its neighbours
 WEIGHT_REACH, HAND_REACH, CLOTH_REACH = 0.016, 0.005, 0.06
 TORN = 0.07  # two patches that part by this much as the limbs spread were only touching
-FLARE = 0.2  # a skirt's reach, as a share of its distance from the pelvis
-SKIRT_HOLD = 0.1  # the least confidence of a skirt in the nearest leg
+SKIRT_HOLD = 0.5  # the least confidence in a skirt's weights, however loose it hangs
 ARMPIT = (0.03, 0.1)  # down the arm, where the blend with the trunk fades out
 FIST = 0.16  # the mean strain past which opening a hand would ruin it
 SPARE_BONES = 3
@@ -133,8 +132,11 @@ def _patch_weights(
     rigid = scenery | (holders >= 0)
     wrists = np.array([joints.names.index(f"{side}_wrist") for side in SIDES])
     table[rigid] = np.eye(len(joints.names))[np.where(scenery, 0, wrists[holders])[rigid]]
-    cloth, skirt = (found & ~rigid for found in find_skirt(patches, labels, heights, joints))
-    _without_feet(table, skirt, joints)
+    cloth, is_skirt = find_skirt(patches, labels, heights, joints)
+    cloth &= ~rigid
+    if is_skirt:
+        table[cloth] = share_between_legs(table[cloth], patches.centres[cloth], joints)
+        confidence[cloth] = np.maximum(confidence[cloth], SKIRT_HOLD)
     on_leg = cloth | np.char.endswith(labels, "thigh") | np.char.endswith(labels, "shin")
     in_hand = np.char.endswith(labels, "hand")
     ends = patches.links
@@ -144,10 +146,8 @@ def _patch_weights(
     )
     patches = _trimmed(surface.points, patches, probabilities, ends[~joined & ~rigid[ends].any(axis=1)])
     patches = patches.with_links(joined & ~rigid[ends].any(axis=1))
-    # The further from the hips, the further the legs part, and the more cloth has to share the stretch.
-    spread = np.maximum(CLOTH_REACH, skirt.any() * FLARE * np.linalg.norm(patches.centres, axis=1))
-    reach = np.select([cloth, in_hand], [spread, HAND_REACH], WEIGHT_REACH)[patches.links].mean(axis=1)
-    table = patches.smoothed(table, np.where(skirt, np.maximum(confidence, SKIRT_HOLD), confidence), reach)
+    reach = np.select([cloth, in_hand], [CLOTH_REACH, HAND_REACH], WEIGHT_REACH)[patches.links].mean(axis=1)
+    table = patches.smoothed(table, confidence, reach)
     if drapes.any():
         _without_arms(
             table, np.minimum(2 * patches.smoothed(1.0 * drapes, np.ones(len(table)), WEIGHT_REACH), 1), joints
@@ -174,21 +174,11 @@ def _transferred(
 def _without_arms(table: Floats, shares: Floats, joints: Joints) -> None:
     """The chest takes a (patches, SIDES) share of each arm's weights, the clavicle's included."""
     for side, share in zip(SIDES, shares.T, strict=True):
-        _hand_over(table, share, joints, f"{side}_clavicle")
-
-
-def _without_feet(table: Floats, skirt: Mask, joints: Joints) -> None:
-    for side in SIDES:
-        _hand_over(table, 1.0 * skirt, joints, f"{side}_ankle")
-
-
-def _hand_over(table: Floats, shares: Floats, joints: Joints, joint: str) -> None:
-    """A share of each patch's weights on a joint, and on all below it, goes to its parent."""
-    bone, rows = joints.names.index(joint), np.flatnonzero(shares > 1e-3)
-    below = np.ix_(rows, np.flatnonzero(ancestor_matrix(joints.parents)[:, bone]))
-    taken = table[below] * shares[rows, None]
-    table[below] -= taken
-    table[rows, joints.parents[bone]] += taken.sum(axis=1)
+        clavicle, rows = joints.names.index(f"{side}_clavicle"), np.flatnonzero(share > 1e-3)
+        arm = np.ix_(rows, np.flatnonzero(ancestor_matrix(joints.parents)[:, clavicle]))
+        taken = table[arm] * share[rows, None]
+        table[arm] -= taken
+        table[rows, joints.parents[clavicle]] += taken.sum(axis=1)
 
 
 def _trimmed(points: Floats, patches: SurfaceGraph, probabilities: Floats, torn: Indices) -> SurfaceGraph:

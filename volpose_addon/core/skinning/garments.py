@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..geometry.graphs import totals
+from ..geometry.graphs import connected_components, totals
 from ..geometry.vertex_colours import vertex_colours
 from ..model.arrays import Floats, Indices, Mask
 from ..model.rotations import plane_across, unit
@@ -13,7 +13,10 @@ from .surface_graph import SurfaceGraph
 
 DRAPED = 0.022  # what joins the legs further than this from both of them is a skirt
 SEAM_REACH = 0.1  # to each side of where it passes from one leg to the other
-SKIRT = 0.01  # square metres of such a seam, under which it is only a fold of trousers
+FLARE = 0.4  # the least width over which it passes, as a share of the distance from the pelvis
+BARE = 0.015  # off a leg
+LEG = 0.06  # a skirt passes at least this far before or behind the bones
+SKIRT = 0.006  # square metres of such a seam, under which it is only a fold of trousers
 LOOSE, HANGING = 0.03, 0.045  # off the trunk or the head, and off an arm
 LAYER = 0.012  # over another surface
 DRAPE = 0.015  # square metres that must hang free, for hair or a cape
@@ -23,28 +26,66 @@ CONTRAST = 50  # levels of colour
 SECTORS, SLEEVE = 12, 7  # round an arm, and how many of them a sleeve covers
 
 
-def find_skirt(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joints: Joints) -> tuple[Mask, Mask]:
-    """The patches that run from one leg to the other and must stretch rather than tear, and a whole skirt's."""
-    on_leg = np.char.endswith(labels, "thigh") | np.char.endswith(labels, "shin")
-    on_leg |= np.char.endswith(labels, "foot") & (heights > LOOSE)
+def find_skirt(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joints: Joints) -> tuple[Mask, bool]:
+    """The patches that run from one leg to the other and must stretch, and whether they are a whole skirt."""
+    on_foot = np.char.endswith(labels, "foot")
+    on_leg = np.char.endswith(labels, "thigh") | np.char.endswith(labels, "shin") | (on_foot & (heights > LOOSE))
     is_left = np.char.startswith(labels, "left")[patches.links]
     seam = np.unique(patches.links[on_leg[patches.links].all(axis=1) & (is_left[:, 0] != is_left[:, 1])])
     around = KDTree(patches.centres[seam]).query_pairs(0.15, output_type="ndarray")
     start, end = np.vstack([around, around[:, ::-1]]).T
     draped = totals(start, heights[seam][end] - DRAPED, len(seam)) > 0
-    is_skirt = patches.areas[seam[draped]].sum() > SKIRT
-    if is_skirt:  # which may be stretched tight in front, and hang free behind
-        depths = np.linalg.norm(patches.centres[seam] - joints.positions[0], axis=1)
-        draped |= depths < np.quantile(depths[draped], 0.95) + DRAPED
+    depths = np.linalg.norm(patches.centres - joints.positions[0], axis=1)
+    hanging = seam[draped & (_off_legs(patches.centres[seam], joints) > LEG)]
+    is_skirt, hem = patches.areas[hanging].sum() > SKIRT, np.inf
+    if is_skirt:  # which may be stretched tight in front and hang free behind, and ends where the legs come out
+        hem = np.quantile(depths[hanging], 0.97) + DRAPED
+        draped = depths[seam] < hem
     gaps = KDTree(patches.centres[seam[draped]]).query(patches.centres, distance_upper_bound=SEAM_REACH)[0]
-    cloth = np.isfinite(gaps) & (on_leg | (labels == "trunk"))
+    cloth = np.isfinite(gaps) & (on_leg | (labels == "trunk")) & (depths < hem)
     if not is_skirt:
-        return cloth, np.zeros_like(cloth)
-    is_free = on_leg & (heights > DRAPED)
+        return cloth, False
+    is_free = on_leg & (heights > np.where(depths < hem, DRAPED, HANGING))
     is_free[seam[draped]] = True
     pieces = patches.groups(is_free)
     skirt = np.isin(pieces, pieces[seam[draped]])
-    return cloth | skirt, skirt
+    # Legs that come out under it, or show through an open coat, are no part of it.
+    is_snug = (on_leg | on_foot) & (heights < BARE)
+    is_snug[seam] = False
+    legs, links = (
+        is_snug & (on_foot | (depths > hem)),
+        patches.links[is_snug[patches.links].all(1) & (patches.without_folds(1) > 0.5)],
+    )
+    pieces = connected_components(len(legs), links)
+    return (cloth | skirt) & ~np.isin(pieces, pieces[legs]), True
+
+
+def _legs(joints: Joints) -> list[Floats]:
+    """For each side, points along its bones from the hip to the ankle."""
+    ends = [joints.positions[[joints.names.index(f"{s}_{j}") for j in ("hip", "knee", "ankle")]] for s in SIDES]
+    return [np.linspace(each[:-1], each[1:], 20, axis=1).reshape(-1, 3) for each in ends]
+
+
+def _off_legs(places: Floats, joints: Joints) -> Floats:
+    """How far each lies from the ruled surface between the two legs' bones, where trousers that touch are fused."""
+    left, right = _legs(joints)
+    return KDTree(np.linspace(left, right, 20).reshape(-1, 3)).query(places)[0]
+
+
+def share_between_legs(table: Floats, places: Floats, joints: Joints) -> Floats:
+    """A skirt's (n, bones) weights, passing evenly from one leg to the other so that all of its width stretches."""
+    left, right = _legs(joints)
+    levels = np.minimum(*(np.linalg.norm(places[:, None] - leg, axis=2) for leg in (left, right))).argmin(axis=1)
+    middles, across = (left + right)[levels] / 2, (left - right)[levels]
+    widths = np.maximum(np.linalg.norm(across, axis=1), FLARE * np.linalg.norm(middles - joints.positions[0], axis=1))
+    shares = np.clip(0.5 + np.einsum("nc,nc->n", places - middles, unit(across)) / (widths + 1e-9), 0, 1)
+    table = table.copy()
+    for kinds in ("hip",), ("knee", "ankle", "toe"):  # no cloth follows a foot
+        columns = [[joints.names.index(f"{side}_{kind}") for kind in kinds] for side in SIDES]
+        total = table[:, columns].sum(axis=(1, 2))
+        table[:, columns] = 0
+        table[:, columns[0][0]], table[:, columns[1][0]] = shares * total, (1 - shares) * total
+    return table
 
 
 def find_drapes(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, nearest: Indices, joints: Joints) -> Mask:
