@@ -9,6 +9,7 @@ from volpose_addon.core.geometry.point_cloud import sample as spread
 from volpose_addon.core.model.kinematics import ancestor_matrix
 from volpose_addon.core.model.skeleton import HUMAN
 from volpose_addon.core.model.surface import Surface
+from volpose_addon.core.skinning import props_and_scenery
 from volpose_addon.core.skinning.split_fused_limbs import separate
 
 from .test_binding import bound, joints_of, plus
@@ -79,3 +80,9 @@ def test_a_skirt_that_is_tight_in_front_does_not_split(hem):
     weights = bound(plus(body, points, faces), pose).weights[len(body.points) :]
     assert not separate(points, faces, weights, joints_of(pose)).webs.any()
     assert weights.matrix[:, [JOINT["left_ankle"], JOINT["right_ankle"]]].max() < 0.02
+
+
+def test_a_hem_that_is_taken_for_a_floor_does_not_cost_the_person(monkeypatch):
+    body = sample_figure(pose := standing())
+    monkeypatch.setattr(props_and_scenery, "_on_floor", lambda _, places: places[:, 2] > -0.6)
+    assert not bound(plus(body, *mane(pose, body, 0.2)), pose).scenery[: len(body.points)].any()

@@ -40,7 +40,7 @@ def part_props(build: SkinBuild) -> Steps[None]:
     if not found:
         return
     starts, surfaces = np.cumsum([len(skin.data.vertices) for skin in skins])[:-1], []
-    if not all(prop.is_whole for prop in found):
+    if not all(prop.is_whole for prop in found) or not all(skin.data.polygons for skin in skins):
         surfaces = [read_surface([skin]) if skin.data.polygons else cloud_of([skin]) for skin in skins]
     taken = np.zeros(len(whole.points), bool)
     for prop in found:
@@ -52,7 +52,7 @@ def part_props(build: SkinBuild) -> Steps[None]:
             person = whole.points[~prop.points]
             mesh = yield "Closing the ball", partial(ball_mesh, prop.sphere, _samples(surfaces, owns), person)
             made = [add_scan("Ball", mesh)]
-        elif whole.faces is None and (prop.points & ~taken).sum() > FEWEST_POINTS:
+        elif sum(own.sum() for skin, own in zip(skins, owns, strict=True) if not skin.data.polygons) > FEWEST_POINTS:
             cloud = _samples(surfaces, owns)
             mesh = yield "Meshing a prop", partial(prop_mesh, Surface(cloud.points, cloud.colours), size)
             made = [add_scan("Prop", mesh)]
