@@ -10,6 +10,7 @@ from ...geometry.half_edges import smooth_normals
 from ...geometry.laplacian import adjacency, edge_lengths, mesh_edges, screened
 from ...geometry.unwrapping import Unwrapper
 from ...model.arrays import Bytes, Floats, Indices, Mask
+from ...model.skeleton import FRONT, UP
 from ...skinning.binding import PARTS, parts_of_bones
 from ..baking import Texels
 from .body import Body, blend_nearest, mean_body
@@ -25,7 +26,10 @@ GUTTER = 4  # texels between charts
 ALONG = 3.0  # hems and cuffs run round a limb, so a step along it counts as this much further
 VOTERS = 24
 SHADOW = 0.008  # from a rim, where the other limb darkened the surface
+NEAR = 0.05  # from a rim: what lies further off, as a tie does from a back, has no say
 BLEND = 0.012  # over which a patch takes up the colour of its rim
+HAIRLINE = (0.03, 0.05)  # from the head's joint, backwards and half as much upwards
+FAR = (0.01, 0.03)  # from a rim, where its colour stops counting on the head
 UNLIKE = 14.0  # CIELAB units from a hand's usual colour, past which a sample is of what it touched
 _AXES = np.eye(3)[[0 if name.endswith(("arm", "hand")) else 1 if name.endswith("foot") else 2 for name in PARTS]]
 
@@ -54,9 +58,10 @@ def colour(
     shares = wrapping.body.weights.matrix @ np.eye(len(PARTS), dtype=np.float32)[parts_of_bones(posed.joints)]
     parts, rim = blend_nearest(wrapping.tree, shares, points).argmax(axis=1), KDTree(points[filling.is_rim])
     sources = samples[::2]
-    clear = rim.query(sources.points, distance_upper_bound=SHADOW)[0] == np.inf
-    sources = sources[clear] if clear.any() else sources
-    colours, donors = _voted(sources, points, parts)
+    gaps = rim.query(sources.points, distance_upper_bound=NEAR, eps=0.1)[0]
+    clear = (gaps > SHADOW) & (gaps < NEAR)
+    voters = sources[clear] if clear.any() else sources
+    colours, donors = _voted(voters, _under_hair(points, parts, rim, wrapping), parts)
     known, found = others.colours_at(points, nearest)
     colours[known] = found[known]
     colours[filling.in_hands] = _of_hands(posed, removed, filling.hands, colours[filling.in_hands])
@@ -64,7 +69,7 @@ def colour(
     on_rim[filling.rim] = True
     colours[filling.is_rim] = scan.vertex_colours(kept & on_rim[scan.faces].any(axis=1))[filling.rim]
     colours = _blended(filling, colours, known).clip(0, 255)
-    parts[filling.in_hands] = parts[known] = -1
+    parts[filling.in_hands] = parts[known | (parts == PARTS.index("head"))] = -1
     textures, normals = scan.surface.textures, smooth_normals(points, filling.faces)
     swatches = find_swatches(scan, sources, rim, colours[parts >= 0], parts[parts >= 0])
     has_picture = textures is not None and any(image.size > 3 for image in textures.images)
@@ -72,6 +77,17 @@ def colour(
     uvs, image = _painted(filling, normals, colours, parts, swatches) if has_picture else (None, None)
     rounded = np.rint(printed(swatches, points, normals, colours, parts)).clip(0, 255).astype(np.uint8)
     return Colouring(rounded, donors[filling.faces[:, 0]], uvs, image)
+
+
+def _under_hair(points: Floats, parts: Indices, rim: KDTree, wrapping: Wrapping) -> Floats:
+    """Where each place looks for its colour: the back of a head at the crown, since level with it is the face."""
+    head, places, joints = np.flatnonzero(parts == PARTS.index("head")), points.copy(), wrapping.body.joints
+    offsets = points[head] - joints.positions[joints.names.index("head")]
+    shares = np.interp(offsets @ (UP / 2 - FRONT), HAIRLINE, (0, 1)) * np.interp(
+        rim.query(points[head])[0], FAR, (0, 1)
+    )
+    places[head] += shares[:, None] * (wrapping.points[wrapping.points[:, 2].argmax()] - points[head])
+    return places
 
 
 def _voted(sources: Samples, places: Floats, parts: Indices) -> tuple[Floats, Indices]:

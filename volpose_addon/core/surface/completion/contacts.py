@@ -23,6 +23,7 @@ FACING = 0.25  # the cosine between a normal and the body's, under which the sur
 LEDGE, LEVEL = 0.03, 0.7  # a normal whose cosine with those this far around is less lies on a ledge or a flap
 UNLIKE = 12.0  # CIELAB units
 SPECK, SHORT = 0.0008, 0.08  # square metres and metres: webs that are smaller and open less are only creases
+MODELLED = 0.25  # the same length on a modelled mesh, whose creases are coarse and whose limbs are seldom fused
 ISLAND = 0.006  # square metres, under which a piece that the cuts leave adrift is dropped
 
 
@@ -30,7 +31,8 @@ def bridge_ends(scan: Scan, webs: Mask) -> Mask:
     """The vertices of the (faces,) webs."""
     faces, ends = scan.faces[webs], np.zeros(len(scan.points), bool)
     area = np.linalg.norm(area_normals(scan.points, faces), axis=1).sum() / 2
-    ends[faces] = area > SPECK or edge_lengths(scan.opened, mesh_edges(faces)).max(initial=0) > SHORT
+    longest = edge_lengths(scan.opened, mesh_edges(faces)).max(initial=0)
+    ends[faces] = longest > MODELLED if scan.is_modelled else area > SPECK or longest > SHORT
     return ends
 
 

@@ -38,7 +38,8 @@ def uncrumple(points: Floats, faces: Indices, weights: Weights, joints: Joints) 
     places, found, edges = points[own[used]], weights[own[used]], mesh_edges(faces)
     lengths, before = edge_lengths(places, edges) / size + 1e-6, area_normals(places, faces)
     telling = np.linalg.norm(before, axis=1) > SLIVER * edge_lengths(places, faces[:, :2]) ** 2
-    is_inner = gaps[own[used]] < 0.9 * SHOULDER
+    arms = [joints.names.index(f"{side}_shoulder") for side in SIDES]
+    is_inner = (gaps[own[used]] < 0.9 * SHOULDER) & (found.matrix[:, arms].sum(axis=1) > 0)  # an arm reaches no further
     links, areas = adjacency(len(places), edges, lengths), np.linalg.norm(before, axis=1) / 2 / size**2
     for is_last in np.arange(ROUNDS + 1) == ROUNDS:
         due = np.einsum("nab,nb->na", blend_between(found[faces[:, 0]], joints, opened)[..., :3], before)

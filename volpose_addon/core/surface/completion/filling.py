@@ -15,14 +15,17 @@ from ...geometry.subdivision import split_long_edges
 from ...model.arrays import Floats, Indices, Mask
 from ...model.rotations import unit
 from ...model.surface import Surface
+from ...skinning.binding import PARTS
 from .body import mean_body
 from .patches import Coverage, poisson_patches, support
 from .scan import Samples, Scan
 from .wrapping import Wrapping
 
+PINHOLE = 0.11  # round a hole that needs no patch
 RUNG = 0.035  # the widest gap between a rim and its patch
 EDGES = (0.0035, 0.016)  # the least and the most that the new triangles' longest edges are
 FAIRING = 0.005  # the size of the bumps that are smoothed out of a patch
+DRAPING = 0.015  # the same on the trunk, whose hollows clothes span
 SEAM = (0.012, 0.05)  # the least and the most width over which a patch bends to meet its rim
 CREASE = 0.1  # the cosine between the normals of two neighbours, under which they are folded
 RIM_STEP = 0.002  # between the points that stand for a rim
@@ -55,8 +58,12 @@ def fill(scan: Scan, kept: Mask, rim: Indices, samples: Samples, wrapping: Wrapp
         samples = samples + graft.samples(wrapped, ~graft.flipped)
     hands, hand_faces = compacted(faces, len(wrapped))
     cuffs = border_edges(hand_faces)
-    coverage = Coverage(samples, _along(np.vstack([scan.opened[rim], wrapped[hands][cuffs]])))
-    patches, patch_faces = poisson_patches(coverage, *support(wrapping, coverage))
+    loops = connected_components(len(scan.points), rim)[rim[:, 0]]
+    is_wide = np.bincount(loops, edge_lengths(scan.opened, rim))[loops] > PINHOLE
+    patches, patch_faces = np.empty((0, 3)), np.empty((0, 3), int)
+    if is_wide.any():
+        coverage = Coverage(samples, _along(np.vstack([scan.opened[rim[is_wide]], wrapped[hands][cuffs]])))
+        patches, patch_faces = poisson_patches(coverage, *support(wrapping, coverage))
 
     on_rim = np.zeros(len(scan.points), bool)
     on_rim[rim] = True
@@ -68,16 +75,16 @@ def fill(scan: Scan, kept: Mask, rim: Indices, samples: Samples, wrapping: Wrapp
         np.repeat([0, 1, 2], [first, len(hands), len(patches)]),
         np.vstack([beside, hand_faces, patch_faces]),
     )
-    borders = np.vstack([np.searchsorted(old, rim), cuffs + first, border_edges(patch_faces)])
-    faces = np.vstack([patch_faces, stitch(points, smooth_normals(points, around), around, borders, sheets, RUNG)])
+    normals, rim = smooth_normals(points, around), np.searchsorted(old, rim)
+    borders = np.vstack([rim[is_wide], cuffs + first, border_edges(patch_faces)])
+    seams = [stitch(points, normals, around, each, sheets, RUNG) for each in (borders, rim[~is_wide]) if len(each)]
+    faces = np.vstack([patch_faces, *seams])
     pieces = connected_components(len(points), mesh_edges(np.vstack([faces, hand_faces])))
     faces, hand_faces = (each[np.isin(pieces[each[:, 0]], pieces[:first])] for each in (faces, hand_faces))
     longest = np.clip(1.7 * np.median(edge_lengths(scan.points[old], mesh_edges(beside))), *EDGES)
     for _ in range(4):
         points, faces = split_long_edges(points, faces, longest, second)
-    nearest = wrapping.tree.query(points[:second])[1]
-    misfits = np.abs(np.sum((points[:second] - wrapped[nearest]) * wrapping.body.normals[nearest], axis=1))
-    points = _faired(points, faces, second, misfits) if len(points) > second and len(faces) else points
+    points = _faired(points, faces, second, wrapping) if len(points) > second and len(faces) else points
     points = _unfolded(points, np.vstack([faces, beside]), second)
     used, faces = compacted(np.vstack([faces, hand_faces]), len(points))
     return Filling(points[used], faces, old[used[used < first]], hands[used[(used >= first) & (used < second)] - first])
@@ -91,16 +98,20 @@ def _along(ends: Floats) -> Floats:
     return ends[edges, 0] + shares[:, None] * (ends[edges, 1] - ends[edges, 0])
 
 
-def _faired(points: Floats, faces: Indices, fixed: int, misfits: Floats) -> Floats:
+def _faired(points: Floats, faces: Indices, fixed: int, wrapping: Wrapping) -> Floats:
     """A thin plate that is held at the first few points, and drawn to the others' places.
 
-    It is slack along the seams, and further from them where a rim stands off the wrapped body by its misfit.
+    It is slack along the seams, and further from them where a rim stands off the wrapped body.
     """
     edges, is_fixed = mesh_edges(faces), np.arange(len(points)) < fixed
+    under = wrapping.tree.query(points, eps=0.2)[1]
+    misfits = np.abs(np.sum((points - wrapping.points[under]) * wrapping.body.normals[under], axis=1))
     held = np.unique(faces[is_fixed[faces]])
     gaps, nearest = KDTree(points[held]).query(points[fixed:], eps=0.1)
     widths = np.minimum(SEAM[0] + 2 * misfits[held[nearest]], SEAM[1])
-    lengths = FAIRING + 0.5 * widths * np.exp(-np.square(gaps / widths))
+    lengths = np.where(
+        wrapping.body.parts[under[fixed:]] == PARTS.index("trunk"), DRAPING, FAIRING
+    ) + 0.5 * widths * np.exp(-np.square(gaps / widths))
     pulls = (np.median(edge_lengths(points, edges)) / lengths / 2) ** 4
     count = len(points)
     bending = (sparse.identity(count) - averaging(count, edges)).tocsr()[fixed:]

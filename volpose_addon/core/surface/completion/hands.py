@@ -39,7 +39,7 @@ def hands_to_replace(scan: Scan, posed: Body, bridges: Mask) -> tuple[Mask, Mask
         if share > BULKIEST or not (len(faces) or bridges[scan.parts == arm].any()):
             continue
         is_open = edge_lengths(scan.points, _borders_past(faces, depths)).sum() > TORN
-        if not is_fused and not is_open and _finger_count(scan.points, faces, depths) >= 4:
+        if not is_fused and (scan.is_modelled or (not is_open and _finger_count(scan.points, faces, depths) >= 4)):
             continue
         if is_fused:
             touched[_left_behind(scan, own, posed.points[model], (depths > CUT) & (depths < 0.3))] = True
@@ -83,6 +83,8 @@ def _area(points: Floats, faces: Indices) -> float:
 
 def _finger_count(points: Floats, faces: Indices, depths: Floats) -> int:
     """The persistent maxima of the distance along the surface from the wrist."""
+    if not len(faces):
+        return 0
     used, faces = compacted(faces, len(points))
     edges = mesh_edges(faces)
     lengths = edge_lengths(points[used], edges) + 1e-6

@@ -24,12 +24,13 @@ from .colouring import Colouring, colour
 from .contacts import adrift, around_contacts, bridge_ends
 from .filling import Filling, fill
 from .hands import hands_to_replace
-from .holes import guessed, rim_edges
+from .holes import guessed, rim_edges, scraps
 from .other_frames import Frame, OtherFrames
 from .scan import Scan
 from .weighting import Anchors, anchors_of, bind_seen, carried_over, extended, rows_of
 from .wrapping import through_rim, with_hands, wrap
 
+SHEET = 0.05  # of the faces: a piece with fewer is too small to tell its own inside
 CHUNK = 200_000  # points that are unposed at a time
 
 
@@ -130,7 +131,8 @@ def _prepared(surface: Surface, points: Floats, binding: Binding, posed: Body, o
     some = slice(None, None, len(faces) // 5000 + 1)
     gaps, nearest = KDTree(posed.points).query(points[faces[some, 0]], eps=0.5)
     votes = np.sum(area_normals(points, faces[some]) * posed.normals[nearest], axis=1) / (gaps + 0.03)
-    flipped = (np.bincount(pieces[some], votes, pieces.max() + 1) < 0)[pieces]
+    votes, counts = np.bincount(pieces[some], votes, pieces.max() + 1), np.bincount(pieces)
+    flipped = np.where(counts > SHEET * len(faces), votes < 0, votes.sum() < 0)[pieces]
     faces[flipped] = faces[flipped, ::-1]
     return Scan(surface, points, _opened(points, binding, posed, opened), faces, flipped, binding.parts.copy())
 
@@ -147,6 +149,7 @@ def _kept(scan: Scan, binding: Binding, body: Body, posed: Body, polygons: Indic
     own = ~binding.scenery[scan.faces].any(axis=1)
     bridges = bridge_ends(scan, own & find_webs(scan.points, scan.faces, binding.weights, posed.joints))
     gone, touched, grafted = hands_to_replace(scan, posed, bridges)
+    own &= ~scraps(scan, own)
     return _tidied(scan, own & ~around_contacts(scan, body, bridges | touched, gone | guessed(scan)), polygons), grafted
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from ...geometry.graphs import connected_components
 from ...geometry.half_edges import area_normals
 from ...geometry.point_cloud import Cloud, colours_at, scatter
 from ...model.arrays import Floats, Indices, Mask
@@ -13,6 +14,7 @@ from ...model.rotations import unit
 from ...model.surface import Surface
 
 SPACING = 0.005  # between samples
+TWIN_FACES, TWIN_AREA = 40, 0.01  # the fewest faces of twin pieces, and the share by which their areas may differ
 GREY = 200  # sRGB, where a scan has no colour
 MOST_SAMPLES = 200_000
 
@@ -57,6 +59,24 @@ class Scan:
     def is_solid(self) -> Mask:
         """Which faces still have three vertices."""
         return (self.faces != self.faces[:, [1, 2, 0]]).all(axis=1)
+
+    @cached_property
+    def pieces(self) -> Indices:
+        """(faces,): a number for each connected piece."""
+        return connected_components(len(self.points), np.vstack([self.faces[:, :2], self.faces[:, 1:]]))[
+            self.faces[:, 0]
+        ]
+
+    @cached_property
+    def is_modelled(self) -> bool:
+        """Whether it has twin pieces, as eyes and shoes are. No scanner makes the same piece twice."""
+        counts = np.bincount(self.pieces)
+        large = np.flatnonzero(counts >= TWIN_FACES)
+        if len(np.unique(counts[large])) == len(large):
+            return False
+        areas = np.bincount(self.pieces, np.linalg.norm(area_normals(self.points, self.faces), axis=1))
+        order = large[np.lexsort((areas[large], counts[large]))]
+        return bool(np.any((np.diff(counts[order]) == 0) & (np.diff(areas[order]) < TWIN_AREA * areas[order[1:]])))
 
     def samples(self, points: Floats, chosen: Mask) -> Samples:
         """Evenly over some faces, in either pose."""
