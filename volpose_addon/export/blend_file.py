@@ -20,7 +20,8 @@ from ..scene import characters, stored_data
 from ..scene.animated_objects import fit_scene
 from ..scene.armature import add_rig
 from ..scene.builders.character import build_character
-from ..scene.builders.take import add_take, new_character, source_in_scene
+from ..scene.builders.take import add_take, new_character, other_frames, source_in_scene
+from ..scene.character.skin_build import run_here
 from ..scene.character.storage import stored_motion
 from ..scene.importer_process import rehearse
 from ..scene.importing import add_upright, transform
@@ -127,7 +128,8 @@ def _add_take(result: Result, document: Document, actor: bpy.types.Object | None
     if document.imported:
         run = replace(run, to_tracker=np.linalg.inv(to_world @ track.estimate.placement.matrix))
     run = replace(run, signature=source_in_scene(scans, run.span)[0].signature())
-    character = actor or new_character(document.name, scans, track, np.eye(4), result.settings)
+    others = [] if actor else other_frames(scans, track, np.eye(4))
+    character = actor or run_here(new_character(document.name, scans, track, np.eye(4), result.settings, others))
     add_take(document.name, character, scans, TakeRecord.of(track, run), result.settings)
     return character
 

@@ -55,6 +55,7 @@ class Tracked:
     track: Track
     run: Run
     path: Path | None  # of the frames
+    checkpoint: Path  # to remove once the take is in the scene; until then Esc must not cost the tracking
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class TrackTake:
             _trackers.clear()
             tracker = tracker_of(checkpoint.load_or_discard() or run.state)
             result = track(tracker, source, run, checkpoint, self.pins, part_of(link.progress, index, count))
-            checkpoint.path.unlink(missing_ok=True)
+            checkpoint.save(tracker.state())
         else:
             link.report(0.5, f"Pinning frame {self.pin}")
             tracker = _last_tracker(key, run.state or {}) or tracker_of(run.state)
@@ -105,7 +106,7 @@ class TrackTake:
         if result is None or result.run is None:
             return None
         _trackers[:] = [(key, result.run.state or {}, tracker)]
-        return Tracked(result.raw, result.run, path)
+        return Tracked(result.raw, result.run, path, checkpoint.path)
 
 
 def _last_tracker(key: str, state: Arrays) -> Tracker | None:

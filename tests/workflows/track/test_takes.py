@@ -135,6 +135,23 @@ def test_stopping_keeps_what_is_done_and_resumes_after_reopening(bpy, scene, fra
     assert take.frame_range[:] == (7, 19) and not take.volpose_take.is_unfinished and miss(7, 12, 19) < 0.03
 
 
+def test_a_take_is_skinned_in_the_worker_and_keeps_its_checkpoint_until_then(bpy, scene, frames, census, miss):
+    from volpose_addon.operators.continuation import Pending
+    from volpose_addon.operators.job import tracking
+    from volpose_addon.operators.sequence import take_jobs
+    from volpose_addon.scene.rigs import read_settings
+
+    bpy.ops.volpose.import_sequence(filepath=str(frames))
+    job = take_jobs.new_take([bpy.context.object], (7, 9), None, read_settings(scene.volpose.settings))
+    tracking.warm_up().request(job.request)
+    (tracked,), before, attempts = tracking.worker.wait(), census(), 0
+    continuation = job.finish([tracked])
+    while isinstance(outcome := continuation.attempt(), Pending):
+        assert census() == before and tracked.checkpoint.exists() and (attempts := attempts + 1) < 8
+        continuation.learn(outcome.work.answer(None))
+    assert attempts and not tracked.checkpoint.exists() and miss(7, 9) < 0.03
+
+
 def test_an_animated_object_is_solved_onto_an_actor_that_stands_elsewhere(bpy, take, joint_at, sample_joints):
     from volpose_addon.scene.sequence import takes
 

@@ -23,4 +23,6 @@ def test_a_run_that_lost_its_blender_goes_on_from_its_checkpoint(frames, tmp_pat
     (result,) = request.answer(Link(said.append, SimpleQueue()))
     assert min(each.share for each in said if each.share) > 0.3
     assert result.run.done and len(result.track.motion.frames) == 6
-    assert not list(request.checkpoints.iterdir())
+    said.clear()
+    (again,) = request.answer(Link(said.append, SimpleQueue()))  # as after Esc during the skinning
+    assert {each.share for each in said} == {1} and np.allclose(again.track.motion.root, result.track.motion.root)

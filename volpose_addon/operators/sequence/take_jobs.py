@@ -4,6 +4,7 @@ import time
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -16,12 +17,15 @@ from ...core.model.corrections import Pins
 from ...core.model.errors import VolPoseError
 from ...core.model.motion import Motion
 from ...core.model.settings import Settings
+from ...core.model.skeleton import Joints
+from ...core.model.surface import Surface
 from ...formats.takes.frame_source import FrameSource, Span
 from ...formats.takes.take_record import Run, TakeRecord, onto
 from ...formats.takes.virtual_take import open_source
 from ...scene import characters, rigs
-from ...scene.builders.character import rebind
-from ...scene.builders.take import add_take, bind_frame, new_character, source_in_scene
+from ...scene.builders.character import rebinding
+from ...scene.builders.take import add_take, bind_frame, new_character, other_frames, source_in_scene
+from ...scene.character.skin_build import Steps
 from ...scene.character.storage import stored_settings
 from ...scene.context import all_or_nothing, show_object
 from ...scene.sequence import captures, playback, takes
@@ -29,9 +33,11 @@ from ...scene.sequence.actions import write_keys
 from ...scene.sequence.take_motion import skeleton_of
 from ...scene.units import rate_label, scene_fps
 from ...worker.requests import CHANGED, Tracked, TrackTake
+from ..continuation import Continuation
 from ..job import Job, Note
 
 CHECKPOINT_LIFE = 14 * 24 * 3600  # seconds, after which nobody is coming back to a run that crashed
+Finish = Callable[[list[Tracked]], list[str] | Steps[list[str]]]  # for each person
 
 
 def new_take(scans: Sequence[bpy.types.Object], span: Span, actor: bpy.types.Object | None, settings: Settings) -> Job:
@@ -41,26 +47,35 @@ def new_take(scans: Sequence[bpy.types.Object], span: Span, actor: bpy.types.Obj
         settings, to_tracker = _in_rig(skeleton, settings), np.array(actor.matrix_world.inverted_safe()) @ to_tracker
     run = _run(scans, source, settings, to_tracker, actor is not None)
     uids = [each.session_uid for each in (*scans, *filter(None, [actor]))]
+    others: dict[str, list[tuple[Surface, Joints]]] = {}  # by person, read once for all the attempts
 
-    def finish(tracked: Tracked) -> str:
-        track, found = tracked.track, [each for uid in uids if (each := rigs.find_object(uid))]
+    def character_for(tracked: Tracked) -> Steps[tuple[str, bpy.types.Object, list[bpy.types.Object]]]:
+        name, found = source.name, [each for uid in uids if (each := rigs.find_object(uid))]
         if len(found) < len(uids):
-            raise VolPoseError(f"{source.name} or its actor was removed while it was being tracked; track it again.")
-        record, name = TakeRecord.of(track, tracked.run), source.name
+            raise VolPoseError(f"{name} or its actor was removed while it was being tracked; track it again.")
+        if run.has_actor:
+            return name, found[-1], found[:-1]
+        if tracked.path and tracked.path != captures.path_of(whole := found[0]):  # one of several people
+            name = tracked.path.stem
+            found = [playback.add_capture(tracked.path, open_source(tracked.path), captures.to_object(whole))]
+            found[0].matrix_world = whole.matrix_world
+        to_metres = TakeRecord.of(tracked.track, tracked.run).to_rig @ np.linalg.inv(source_in_scene(found, span)[1])
+        if name not in others:
+            others[name] = other_frames(found, tracked.track, to_metres)
+        return name, (yield from new_character(name, found, tracked.track, to_metres, settings, others[name])), found
+
+    def finish(people: list[Tracked]) -> Steps[list[str]]:
+        made, said = [], []
         with all_or_nothing():
-            if tracked.path and tracked.path != captures.path_of(whole := found[0]):  # one of several people
-                name = tracked.path.stem
-                found = [playback.add_capture(tracked.path, open_source(tracked.path), captures.to_object(whole))]
-                found[0].matrix_world = whole.matrix_world
-                show_object(whole, False)
-            if run.has_actor:
-                character = found.pop()
-            else:
-                to_metres = record.to_rig @ np.linalg.inv(source_in_scene(found, span)[1])
-                character = new_character(name, found, track, to_metres, settings)
-            said = _said(add_take(name, character, found, record, settings))
-        notes = [] if run.has_actor else characters.notes_of(character)
-        return "\n".join([f"{said}; {rate_label(bpy.context.scene, source)}", *notes])
+            for tracked in people:  # every skin first, since a take changes more than a rollback restores
+                made.append((yield from character_for(tracked)))
+            for tracked, (name, character, found) in zip(people, made, strict=True):
+                take = add_take(name, character, found, TakeRecord.of(tracked.track, tracked.run), settings)
+                said.append(f"{_said(take)}; {rate_label(bpy.context.scene, source)}")
+                said += map(Note, [] if run.has_actor else characters.notes_of(character))
+        if (whole := rigs.find_object(uids[0])) not in found:
+            show_object(whole, False)
+        return said
 
     return _job(scans, source, run, scene_fps(bpy.context.scene), skeleton, {}, finish)
 
@@ -72,9 +87,9 @@ def solve_range(take: bpy.types.Action, span: Span, settings: Settings) -> Job:
         to_rig = np.array(take.volpose_take.character.matrix_world.inverted_safe())  # the objects may have moved
     run, refind = _run(scans, source, _in_rig(record.motion, settings), to_rig, has_actor=True), _finder(take)
 
-    def finish(tracked: Tracked) -> str:
-        take, frames = refind(), tracked.track.motion.frames
-        return _kept(take, record.with_run(len(record.runs), tracked.run, tracked.track), (frames[0], frames[-1]))
+    def finish(people: list[Tracked]) -> list[str]:
+        track, frames = people[0].track, people[0].track.motion.frames
+        return [_kept(refind(), record.with_run(len(record.runs), people[0].run, track), (frames[0], frames[-1]))]
 
     return _job(scans, source, run, record.motion.fps, record.motion, _pins_in(run, record), finish)
 
@@ -85,19 +100,25 @@ def resume(take: bpy.types.Action) -> Job:
     assert index is not None
     run = record.runs[index]
 
-    def finish(tracked: Tracked) -> str:
-        take, track = refind(), tracked.track
-        resumed = record.with_run(index, tracked.run, track)
+    def finish(people: list[Tracked]) -> Steps[list[str]]:
+        nonlocal refind
+        take, track = refind(), people[0].track
+        resumed = record.with_run(index, people[0].run, track)
         if run.has_actor:
-            return _kept(take, resumed, run.span if index else None)
+            return [_kept(take, resumed, run.span if index else None)]
         # The bones' lengths are learnt from the whole take, so they have changed since it was stopped.
         motion = replace(resumed.motion, rest=track.motion.rest, rest_tails=track.motion.rest_tails)
         character = take.volpose_take.character
         takes.keep_record(take, replace(resumed, motion=motion))
-        rebind(character, stored_settings(character), *bind_frame(track))
+        try:
+            yield from rebinding(character, stored_settings(character), *bind_frame(track))
+        except BaseException:
+            takes.keep_record(take, record)
+            refind = _finder(take)
+            raise
         playback.display(take, capture=False)
         takes.mark_timeline(take)
-        return _said(take)
+        return [_said(take)]
 
     return _again(take, record, run, finish)
 
@@ -111,8 +132,8 @@ def pin(take: bpy.types.Action, number: int, places: Mapping[str, Floats]) -> Jo
     run, held = record.runs[index], {joint: place.tolist() for joint, place in places.items()}
     record = replace(record, pins={**record.pins, number: {**record.pins.get(number, {}), **held}})
 
-    def finish(tracked: Tracked) -> str:
-        return _kept(refind(), record.with_run(index, tracked.run, tracked.track))
+    def finish(people: list[Tracked]) -> list[str]:
+        return [_kept(refind(), record.with_run(index, people[0].run, people[0].track))]
 
     job = _again(take, record, run, finish)
     return replace(job, request=replace(cast(TrackTake, job.request), pin=number))
@@ -156,7 +177,7 @@ def _has_changed(scans: Sequence[bpy.types.Object], run: Run) -> bool:
     return not source_in_scene(scans, run.span)[0].has_signature(run.signature)
 
 
-def _again(take: bpy.types.Action, record: TakeRecord, run: Run, finish: Callable[[Tracked], str]) -> Job:
+def _again(take: bpy.types.Action, record: TakeRecord, run: Run, finish: Finish) -> Job:
     scans = takes.scans_of(take)
     source = source_in_scene(scans, run.span)[0]
     if not _path(scans, source) and _has_changed(scans, run):
@@ -172,7 +193,7 @@ def _job(
     fps: float,
     actor: Motion | None,
     pins: Pins,
-    finish: Callable[[Tracked], str],
+    finish: Finish,
 ) -> Job:
     folder = Path(bpy.utils.user_resource("DATAFILES", path="volpose_checkpoints"))
     for old in [file for file in folder.glob("*.npz") if time.time() - file.stat().st_mtime > CHECKPOINT_LIFE]:
@@ -180,11 +201,15 @@ def _job(
     frames = _path(scans, source), captures.reads_times(scans[0]), list(source.numbers)
     request = TrackTake(*frames, run, fps, actor, folder, pins, is_new=not run.signature and actor is None)
 
-    def finish_all(people: list[Tracked]) -> list[str]:
-        said = [finish(person).split("\n") for person in people]
-        return [line for first, *notes in said for line in (first, *map(Note, notes))]
+    def finishing(people: list[Tracked]) -> Steps[list[str]]:
+        outcome = finish(people)
+        said = outcome if isinstance(outcome, list) else (yield from outcome)
+        for tracked in people:
+            tracked.checkpoint.unlink(missing_ok=True)
+        return said
 
-    return Job(source.name, request, finish_all, None if request.path else source.read)
+    read = None if request.path else source.read
+    return Job(source.name, request, lambda people: Continuation(partial(finishing, people)), read)
 
 
 def _finder(take: bpy.types.Action) -> Callable[[], bpy.types.Action]:

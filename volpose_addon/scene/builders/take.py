@@ -22,11 +22,12 @@ from ...formats.takes.frame_source import FrameSource
 from ...formats.takes.take_record import TakeRecord
 from .. import characters
 from ..animated_objects import frame_kept, object_source
+from ..character.skin_build import Steps
 from ..context import select_only, set_mode
 from ..objects import add_scan
 from ..sequence import captures, playback, takes
 from ..sequence.actions import activate, write_keys
-from .character import build_character
+from .character import building
 
 
 def source_in_scene(scans: Sequence[bpy.types.Object], span: tuple[int, int]) -> tuple[FrameSource, Floats]:
@@ -48,16 +49,20 @@ def bind_frame(track: Track) -> tuple[Motion, int, ProxyBody | None]:
 
 
 def new_character(
-    name: str, scans: Sequence[bpy.types.Object], track: Track, to_metres: Floats, settings: Settings
-) -> bpy.types.Object:
+    name: str,
+    scans: Sequence[bpy.types.Object],
+    track: Track,
+    to_metres: Floats,
+    settings: Settings,
+    others: Sequence[tuple[Surface, Joints]],
+) -> Steps[bpy.types.Object]:
     """`to_metres` is from the scene to the track's space."""
-    others = _other_frames(scans, track, to_metres)
     with _at_frame(scans, track.bind_frame) as stills:
-        made = build_character(name, stills, *bind_frame(track), settings, to_metres, other_frames=others)
+        made = yield from building(name, stills, *bind_frame(track), settings, to_metres, other_frames=others)
         return without_actions(made)
 
 
-def _other_frames(scans: Sequence[bpy.types.Object], track: Track, to_metres: Floats) -> list[tuple[Surface, Joints]]:
+def other_frames(scans: Sequence[bpy.types.Object], track: Track, to_metres: Floats) -> list[tuple[Surface, Joints]]:
     """Points of a few frames that show what the bound one hides, in the track's space."""
     numbers, frames = track.motion.frames.tolist(), []
     with frame_kept():
