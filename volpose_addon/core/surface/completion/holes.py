@@ -7,14 +7,15 @@ from ...geometry.graphs import connected_components
 from ...geometry.half_edges import area_normals
 from ...geometry.laplacian import mesh_edges
 from ...geometry.point_cloud import point_spacing
+from ...geometry.stitching import border_edges
 from ...model.arrays import Indices, Mask
-from .scan import Samples, Scan
+from .scan import Scan
 
 OFF, FAR = 0.008, 0.02  # from a cloud: the edge of a hole, and how deep one is that counts
 PROBES = 150_000
 MAIN = 0.6  # of the area: a piece that has more is a scan's one skin
 LARGE = 0.08  # of the same: beside that, a piece that has more is a limb which cloth parts from it
-LOPSIDED = 0.1  # the length of the mean normal, which is zero for any closed surface however badly the body fits it
+LOPSIDED = 0.15  # the length of the mean normal, which is zero for a closed surface and a half for one side
 SCRAP = 0.004  # square metres
 OVERLAP = 0.025  # a border that runs mostly this near to another piece is tucked into it
 
@@ -36,25 +37,30 @@ def scraps(scan: Scan, own: Mask) -> Mask:
     """The faces of the small sheets that a scan from one side catches of whatever peeps out from behind."""
     normals = area_normals(scan.points, scan.faces) * own[:, None] / 2
     areas = np.linalg.norm(normals, axis=1)
-    if np.linalg.norm(normals.sum(axis=0)) <= 2 * LOPSIDED * areas.sum():
+    if np.linalg.norm(normals.sum(axis=0)) <= LOPSIDED * areas.sum():
         return np.zeros(len(own), bool)
     return (np.bincount(scan.pieces, areas) < SCRAP)[scan.pieces]
 
 
-def rim_edges(scan: Scan, kept: Mask, edges: Indices, samples: Samples, is_partial: bool) -> Indices:
-    """Some of the kept faces' (n, 2) border edges. Of a scan that lacks a whole side, every piece counts."""
-    faces = scan.faces[kept]
+def rim_edges(scan: Scan, kept: Mask) -> Indices:
+    """Some of the kept faces' (n, 2) border edges. Of a scan that lacks a whole side, every piece's count."""
+    faces = scan.faces[kept & scan.is_solid]
+    if not len(edges := border_edges(faces)):
+        return edges
     loops = connected_components(len(scan.points), edges)
     chosen = np.zeros(len(loops), bool)
     chosen[loops[scan.faces[~kept]]] = True
     own = edges[~chosen[loops[edges[:, 0]]], 0]
-    if not len(own) or (is_partial and np.linalg.norm(samples.normals.mean(axis=0)) > LOPSIDED):
+    if not len(own):
+        return edges
+    samples = scan.samples(scan.points, kept & scan.is_solid)
+    if np.linalg.norm(samples.normals.mean(axis=0)) > LOPSIDED:
         return edges
     pieces = connected_components(len(loops), np.vstack([faces[:, :2], faces[:, 1:]]))
     sampled = pieces[scan.faces[samples.faces, 0]]
     if np.bincount(sampled).max() > MAIN * len(sampled):
         for piece in np.flatnonzero(np.bincount(sampled) > LARGE * len(sampled)):
             mine, others = own[pieces[own] == piece], samples[sampled != piece]
-            tucked = others.tree.query(scan.opened[mine], distance_upper_bound=OVERLAP)[0] < OVERLAP
+            tucked = others.tree.query(scan.points[mine], distance_upper_bound=OVERLAP)[0] < OVERLAP
             chosen |= np.bincount(loops[mine], 0.5 - tucked, len(loops)) > 0
     return edges[chosen[loops[edges[:, 0]]]]

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from ...geometry.graphs import connected_components, weld_vertices
 from ...geometry.half_edges import area_normals
 from ...geometry.point_cloud import Cloud
-from ...geometry.stitching import border_edges, without_spikes
+from ...geometry.stitching import without_spikes
 from ...model.arrays import Bytes, Floats, Indices, Mask
 from ...model.kinematics import transform
 from ...model.parallel import one_blas_thread
@@ -21,7 +21,7 @@ from ...skinning.rest_pose import blend_between, open_pose, unposed
 from ...skinning.split_fused_limbs import find_webs
 from .body import Body, fitted_body
 from .colouring import Colouring, colour
-from .contacts import adrift, around_contacts, bridge_ends
+from .contacts import adrift, around_contacts, bridge_ends, crumpled
 from .filling import Filling, fill
 from .hands import hands_to_replace
 from .holes import guessed, rim_edges, scraps
@@ -85,43 +85,58 @@ def complete(
         scan = _prepared(surface, placed(surface.points), binding, posed, body.joints)
         scan = replace(scan, cloud=Cloud(placed(cloud.points), cloud.colours) if cloud else None)
         kept, grafted = _kept(scan, binding, body, posed, polygons)
-        if not kept.any() or (kept.all() and not len(border_edges(scan.faces[scan.is_solid]))):
+        if not len(rim_edges(scan, kept)):
             return Completion(binding.scenery, None, binding)
-        # As Rebind will, the seen surface is bound again without its bridges.
-        seen, again, folds = bind_seen(surface, kept, joints, proxy, influences)
-        if folds.any() and (~kept & ~binding.scenery[scan.faces[:, 0]]).any():
-            kept = _tidied(scan, kept & ~folds[surface.faces].any(axis=1), polygons)
-            seen, again, _ = bind_seen(surface, kept, joints, proxy, influences)
-        # Welding may have put a vertex that has gone in the place of its twin.
-        twins = np.arange(len(seen))
-        twins[scan.faces[kept]] = np.where(scan.flipped[kept, None], surface.faces[kept, ::-1], surface.faces[kept])
-        of_points, own = rows_of(again, (np.cumsum(seen) - 1)[twins]), seen[twins]
-        scan.opened[own], scan.parts[own] = (
-            _opened(scan.points, of_points, posed, body.joints)[own],
-            of_points.parts[own],
-        )
+        seen = _rebound(scan, kept, joints, proxy, influences, posed, body.joints)
+        if (folds := crumpled(scan, kept, seen.binding.weights, scanned, body.joints)).any():
+            seen = _rebound(
+                scan, kept := _tidied(scan, kept & ~folds, polygons), joints, proxy, influences, posed, body.joints
+            )
         frames = [Frame(placed(each.points), each.colours, on_an_adult(pose)) for each, pose in other_frames]
         if not (rebuilt := _rebuilt(scan, kept, grafted, body, posed, frames)):
             return Completion(binding.scenery, None, binding)
         filling, anchors, colouring = rebuilt
-        rim, new = twins[filling.rim], ~filling.is_rim
-        weights = carried_over(filling.faces, ~new, of_points.weights[filling.rim], anchors, joints)[new]
+        new = ~filling.is_rim
+        weights = carried_over(filling.faces, ~new, seen.binding.weights[filling.rim], anchors, joints)[new]
         points = transform(blend_between(weights, body.joints, scanned), filling.points[new]) * size + origin
-    points_kept = seen & ~binding.scenery
+    points_kept = seen.points & ~binding.scenery
     points_kept[surface.faces[kept]] = True
-    final = extended(rows_of(again, points_kept[seen]), weights, joints)
-    final.scenery[:] = False
-    numbers = np.append(rim, len(seen) + np.arange(new.sum()))
+    final = extended(rows_of(seen.binding, points_kept), weights, joints)
+    numbers = np.append(seen.twins[filling.rim], len(points_kept) + np.arange(new.sum()))
     rows = np.cumsum(np.append(points_kept, np.ones(new.sum(), bool))) - 1
-    spread = anchors.among(rows[numbers], len(final.parts))
     way = np.s_[:, :: -1 if scan.flipped[colouring.donors].mean() > 0.5 else 1]
-    looks = (
-        colouring.colours[filling.faces][way],
-        None if colouring.uvs is None else colouring.uvs[way],
-        colouring.image,
+    patch = Patch(
+        faces_kept=kept,
+        points_kept=points_kept,
+        points=points,
+        faces=numbers[filling.faces][way],
+        donors=colouring.donors,
+        colours=colouring.colours[filling.faces][way],
+        uvs=None if colouring.uvs is None else colouring.uvs[way],
+        image=colouring.image,
+        anchors=anchors.among(rows[numbers], len(final.parts)),
     )
-    patch = Patch(kept, points_kept, points, numbers[filling.faces][way], colouring.donors, *looks, spread)
-    return Completion(binding.scenery, patch, final)
+    return Completion(binding.scenery, patch, replace(final, scenery=np.zeros_like(final.scenery)))
+
+
+@dataclass(frozen=True)
+class _Seen:
+    points: Mask  # those that are not on removed faces alone
+    twins: Indices  # for each welded vertex, one of those in its place
+    binding: Binding  # of every point, though it holds only for those and for welded vertices
+
+
+def _rebound(
+    scan: Scan, kept: Mask, joints: Joints, proxy: ProxyBody, influences: int, posed: Body, opened: Joints
+) -> _Seen:
+    """As Rebind will, bind the kept faces alone. The scan's open pose and parts follow."""
+    assert scan.surface.faces is not None
+    seen, binding = bind_seen(scan.surface, kept, joints, proxy, influences)
+    twins, corners = np.arange(len(seen)), scan.surface.faces[kept]
+    twins[scan.faces[kept]] = np.where(scan.flipped[kept, None], corners[:, ::-1], corners)
+    binding, own = rows_of(binding, (np.cumsum(seen) - 1)[twins]), seen[twins]
+    scan.opened[own], scan.parts[own] = _opened(scan.points, binding, posed, opened)[own], binding.parts[own]
+    return _Seen(seen, twins, binding)
 
 
 def _prepared(surface: Surface, points: Floats, binding: Binding, posed: Body, opened: Joints) -> Scan:
@@ -163,20 +178,13 @@ def _tidied(scan: Scan, kept: Mask, polygons: Indices | None) -> Mask:
 
 
 def _rebuilt(
-    scan: Scan,
-    kept: Mask,
-    grafted: Mask,
-    body: Body,
-    posed: Body,
-    frames: Sequence[Frame],
+    scan: Scan, kept: Mask, grafted: Mask, body: Body, posed: Body, frames: Sequence[Frame]
 ) -> tuple[Filling, Anchors, Colouring] | None:
-    solid = kept & scan.is_solid
-    if not len(borders := border_edges(scan.faces[solid])):
+    if not len(rim := rim_edges(scan, kept)):
         return None
+    solid = kept & scan.is_solid
     samples, others = scan.samples(scan.opened, solid), OtherFrames(body, frames)
     wrapping = wrap(body, samples, others, grafted)
-    if not len(rim := rim_edges(scan, kept, borders, samples, wrapping.is_partial)):
-        return None
     wrapping = through_rim(wrapping, scan.opened[rim[:, 0]])
     removed = scan.samples(scan.points, ~kept) if grafted.any() and not kept.all() else samples[:0]
     wrapping = with_hands(wrapping, posed, removed, grafted)

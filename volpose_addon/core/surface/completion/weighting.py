@@ -17,7 +17,6 @@ from ...skinning.proxy_body import ProxyBody
 from ...skinning.rest_pose import sharpen_weights
 from ...skinning.weights import Weights
 from .body import blend_nearest, mean_body
-from .crumpling import uncrumple
 from .filling import Filling
 from .wrapping import Wrapping
 
@@ -48,10 +47,8 @@ def anchors_of(filling: Filling, wrapping: Wrapping) -> Anchors:
     return Anchors(places, pulls)
 
 
-def bind_seen(
-    surface: Surface, kept: Mask, joints: Joints, proxy: ProxyBody, influences: int
-) -> tuple[Mask, Binding, Mask]:
-    """Without the faces that are not kept: the points that are left, their binding, and those that fold."""
+def bind_seen(surface: Surface, kept: Mask, joints: Joints, proxy: ProxyBody, influences: int) -> tuple[Mask, Binding]:
+    """Without the faces that are not kept: the points that are left, and their binding."""
     assert surface.faces is not None
     seen = np.ones(len(surface.points), bool)
     seen[surface.faces[~kept]] = False
@@ -60,11 +57,7 @@ def bind_seen(
     colours, faces = None if surface.colours is None else surface.colours[seen], surface.faces[kept]
     part = replace(surface.with_faces(kept), points=surface.points[seen], colours=colours)
     faces = (np.cumsum(seen, dtype=np.int32) - 1)[faces]
-    binding = bind(replace(part, faces=faces), joints, proxy, influences)
-    with one_blas_thread():
-        folds = np.zeros(len(seen), bool)
-        folds[seen] = uncrumple(part.points, faces, binding.weights, joints)
-    return seen, binding, folds
+    return seen, bind(replace(part, faces=faces), joints, proxy, influences)
 
 
 def _tightened(table: Floats, joints: Joints) -> Floats:
@@ -108,7 +101,7 @@ def bind_completed(
     assert surface.faces is not None
     if rebuilt.all() or not rebuilt.any():
         return bind(surface, joints, proxy, influences)
-    seen, binding, _ = bind_seen(surface, ~rebuilt, joints, proxy, influences)
+    seen, binding = bind_seen(surface, ~rebuilt, joints, proxy, influences)
     # The rim may belong to another object, or lie across a UV seam.
     order, twins = np.argsort(~seen, kind="stable"), np.empty(len(seen), int)
     twins[order] = order[weld_vertices(surface.points[order])]

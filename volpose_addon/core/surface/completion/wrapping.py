@@ -18,7 +18,6 @@ ASIDE = 0.006  # how far from a vertex's normal its sample may lie, besides a sh
 DEEPEST, HIGHEST = -0.04, 0.25
 MIRRORED, REMEMBERED = 0.1, 0.3  # the pull of the other side and of other frames, where the scan's own is one
 LOOSE = (0.03, 0.06)  # the thickness of clothes over which the body stops telling their shape
-PARTIAL = 0.7  # of the body's area: a scan that shows less lacks a side
 GLIMPSED = 0.1  # of a part's area: one that shows less was not scanned
 GLOVE = 0.01  # the most by which a new hand is thickened
 SLACK = 0.004  # by which a rim may stand off the wrapped body unheeded
@@ -31,7 +30,6 @@ class Wrapping:
     body: Body
     heights: Floats  # of the surface over each vertex, along its normal
     wanted: Mask  # the vertices that the scan does not show, of the parts that it holds
-    is_partial: bool  # the scan lacks a whole side
 
     @cached_property
     def points(self) -> Floats:
@@ -87,9 +85,7 @@ def wrap(body: Body, samples: Samples, others: OtherFrames, grafted: Mask) -> Wr
     shown[body.parts[grafted]] = True
     for part in reversed(range(len(PARTS))):  # a hidden limb is there if the next one is
         shown[part] |= PARTS[part].endswith(("arm", "thigh", "shin")) and shown[part + 1]
-    return Wrapping(
-        body, heights, ~own.seen & ~grafted & shown[body.parts], bool(areas @ own.seen < PARTIAL * areas.sum())
-    )
+    return Wrapping(body, heights, ~own.seen & ~grafted & shown[body.parts])
 
 
 def through_rim(wrapping: Wrapping, rim: Floats) -> Wrapping:
