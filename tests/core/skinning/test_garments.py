@@ -85,4 +85,6 @@ def test_a_skirt_that_is_tight_in_front_does_not_split(hem):
 def test_a_hem_that_is_taken_for_a_floor_does_not_cost_the_person(monkeypatch):
     body = sample_figure(pose := standing())
     monkeypatch.setattr(props_and_scenery, "_on_floor", lambda _, places: places[:, 2] > -0.6)
-    assert not bound(plus(body, *mane(pose, body, 0.2)), pose).scenery[: len(body.points)].any()
+    scan = plus(body, *mane(pose, body, 0.2))
+    joined = np.vstack([scan.faces, [np.abs(body.points[:, 2] - 1.2).argmin(), *scan.faces[-1, :2]]])
+    assert not bound(replace(scan, faces=joined), pose).scenery[: len(body.points)].any()
