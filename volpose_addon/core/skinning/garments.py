@@ -1,5 +1,8 @@
 """Cloth and hair that the nearest limb must not take with it. Lengths are in metres on an adult."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -9,6 +12,7 @@ from ..model.arrays import Floats, Indices, Mask
 from ..model.rotations import plane_across, unit
 from ..model.skeleton import SIDES, Joints
 from ..model.surface import Surface
+from .props_and_scenery import surrounds
 from .surface_graph import SurfaceGraph
 
 DRAPED = 0.022  # what joins the legs further than this from both of them is a skirt
@@ -21,6 +25,7 @@ LOOSE, HANGING = 0.03, 0.045  # off the trunk or the head, and off an arm
 LAYER = 0.012  # over another surface
 DRAPE = 0.015  # square metres that must hang free, for hair or a cape
 ARMPIT = 0.35  # of the upper arm
+NAPE = 0.18  # from the top of the neck
 BRIDGE = 4  # patches of an arm, beside the trunk
 CONTRAST = 50  # levels of colour
 SECTORS, SLEEVE = 12, 7  # round an arm, and how many of them a sleeve covers
@@ -143,8 +148,16 @@ def find_sheets(surface: Surface, patches: SurfaceGraph, labels: np.ndarray, hei
     sheets, links, count = np.zeros((len(labels), len(SIDES)), bool), patches.links, len(labels)
     if surface.colours is None and surface.textures is None:
         return sheets
-    colours, is_trunk = None, labels == "trunk"
+    is_trunk = labels == "trunk"
+
+    @cache
+    def patch_colours() -> Floats:
+        sums = totals(patches.of_point, vertex_colours(surface).astype(np.float32), count)
+        return sums / np.maximum(np.bincount(patches.of_point, minlength=count), 1)[:, None]
+
+    hair = _long_hair(patches, patch_colours, labels, heights, joints)
     for column, side in enumerate(SIDES):
+        sheets[:, column] = hair & (not _is_sleeve(patches.centres, hair, labels, joints, side, ARMPIT / 2))
         along = _along(patches.centres, joints, f"{side}_shoulder")
         arm = (labels == f"{side}_arm") & (along > ARMPIT)
         bridge = np.unique(links[arm[links].any(axis=1) & is_trunk[links].any(axis=1)])
@@ -152,9 +165,7 @@ def find_sheets(surface: Surface, patches: SurfaceGraph, labels: np.ndarray, hei
         bridge = bridge[np.isfinite(loose.query(patches.centres[bridge], distance_upper_bound=HANGING)[0])]
         if len(bridge := bridge[arm[bridge]]) < BRIDGE:
             continue
-        if colours is None:
-            colours = totals(patches.of_point, vertex_colours(surface).astype(np.float32), count)
-            colours /= np.maximum(np.bincount(patches.of_point, minlength=count), 1)[:, None]
+        colours = patch_colours()
         low, high = np.quantile(along[bridge], [0.1, 0.9])
         sleeve = np.median(colours[arm & (along > low - 0.1) & (along < high + 0.1)], axis=0)
         if len(bridge := bridge[np.linalg.norm(colours[bridge] - sleeve, axis=1) > CONTRAST]) < BRIDGE:
@@ -167,8 +178,22 @@ def find_sheets(surface: Surface, patches: SurfaceGraph, labels: np.ndarray, hei
         sheet = np.isin(pieces, pieces[bridge]) & (np.bincount(pieces, patches.areas * is_trunk) > DRAPE)[pieces]
         # A shirt with short sleeves goes round the arm.
         if not _is_sleeve(patches.centres, sheet, labels, joints, side, ARMPIT / 2):
-            sheets[:, column] = sheet
+            sheets[:, column] |= sheet
     return sheets
+
+
+def _long_hair(
+    patches: SurfaceGraph, colours: Callable[[], Floats], labels: np.ndarray, heights: Floats, joints: Joints
+) -> Mask:
+    """What stands off the nape, and runs on in one colour from the head down the trunk without going round it."""
+    neck, chest = (joints.names.index(name) for name in ("neck", "chest"))
+    nape = (np.linalg.norm(patches.centres - joints.tails[neck], axis=1) < NAPE) & (heights > LOOSE)
+    if patches.areas[nape].sum() < DRAPE / 2:
+        return np.zeros(len(labels), bool)
+    pieces = patches.groups(np.linalg.norm(colours() - np.median(colours()[nape], axis=0), axis=1) < CONTRAST)
+    on_head, on_trunk = (np.bincount(pieces, patches.areas * (labels == part)) > DRAPE for part in ("head", "trunk"))
+    hair, offsets = (on_head & on_trunk)[pieces], (patches.centres - joints.positions[chest]) @ joints.rotations[chest]
+    return hair & (not surrounds(offsets[hair & (labels == "trunk") & (offsets[:, 2] < LOOSE)], 9))
 
 
 def _is_sleeve(centres: Floats, own: Mask, labels: np.ndarray, joints: Joints, side: str, top: float = ARMPIT) -> bool:

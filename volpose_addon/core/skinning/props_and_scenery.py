@@ -117,10 +117,10 @@ def _with_planes(patches: SurfaceGraph, seeds: Mask) -> Mask:
     return seeds
 
 
-def surrounds(places: Floats) -> bool:
-    """Whether they lie at least halfway round the person's upright axis, as a garment does."""
+def surrounds(places: Floats, hours: int = 6) -> bool:
+    """Whether they cover more than so many hours of a clock round the upright axis, as a garment does."""
     angles = np.arctan2(*places[np.linalg.norm(places[:, :2], axis=1) < 0.7, :2].T)
-    return len(np.unique(np.floor(angles * 6 / np.pi))) > 6
+    return len(np.unique(np.floor(angles * 6 / np.pi))) > hours
 
 
 def find_props(patches: SurfaceGraph, heights: Floats, facing: Floats, parts: np.ndarray, scenery: Mask) -> Indices:
