@@ -42,9 +42,9 @@ def bridge_ends(scan: Scan, webs: Mask) -> Mask:
 
 
 def around_contacts(scan: Scan, body: Body, bridges: Mask, gone: Mask) -> Mask:
-    """The faces to remove, given the (points,) ends of the bridges and the (points,) that go anyway."""
+    """The points to remove, given the (points,) ends of the bridges and the (points,) that go anyway."""
     if not bridges.any():
-        return gone[scan.faces].any(axis=1)
+        return gone
     ends = scan.points[bridges]
     tree = KDTree(ends[:: len(ends) // 4000 + 1])
     close = tree.query(scan.points, distance_upper_bound=SURROUNDINGS, eps=0.3)[0] < np.inf
@@ -72,7 +72,7 @@ def around_contacts(scan: Scan, body: Body, bridges: Mask, gone: Mask) -> Mask:
     grown = geodesic_distances(lengths, removed, TONGUE + MARGIN) < np.inf
     gone = gone.copy()
     gone[used[removed | (geodesic_distances(lengths, ~grown, TONGUE) == np.inf)]] = True
-    return gone[scan.faces].any(axis=1)
+    return gone
 
 
 def _grown(seeds: Mask, allowed: Mask, edges: Indices) -> Mask:

@@ -33,13 +33,13 @@ def guessed(scan: Scan) -> Mask:
     return np.isin(holes, holes[gaps == np.inf])
 
 
-def scraps(scan: Scan, own: Mask) -> Mask:
-    """The faces of the small sheets that a scan from one side catches of whatever peeps out from behind."""
-    normals = area_normals(scan.points, scan.faces) * own[:, None] / 2
-    areas = np.linalg.norm(normals, axis=1)
-    if np.linalg.norm(normals.sum(axis=0)) <= LOPSIDED * areas.sum():
-        return np.zeros(len(own), bool)
-    return (np.bincount(scan.pieces, areas) < SCRAP)[scan.pieces]
+def scraps(scan: Scan, scenery: Mask) -> Mask:
+    """The points of the small sheets that a scan from one side catches of whatever peeps out from behind."""
+    normals = area_normals(scan.points, scan.faces) * ~scenery[scan.faces[:, :1]] / 2
+    areas, found = np.linalg.norm(normals, axis=1), np.zeros(len(scenery), bool)
+    if np.linalg.norm(normals.sum(axis=0)) > LOPSIDED * areas.sum():
+        found[scan.faces[(np.bincount(scan.pieces, areas) < SCRAP)[scan.pieces]]] = True
+    return found
 
 
 def rim_edges(scan: Scan, kept: Mask) -> Indices:

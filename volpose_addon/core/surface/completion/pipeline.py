@@ -162,10 +162,13 @@ def _opened(points: Floats, binding: Binding, posed: Body, opened: Joints) -> Fl
 def _kept(scan: Scan, binding: Binding, body: Body, posed: Body, polygons: Indices | None) -> tuple[Mask, Mask]:
     """The faces that are the person's own seen surface, and the vertices of the body that replace hands."""
     own = ~binding.scenery[scan.faces].any(axis=1)
-    bridges = bridge_ends(scan, own & find_webs(scan.points, scan.faces, binding.weights, posed.joints))
-    gone, touched, grafted = hands_to_replace(scan, posed, bridges)
-    own &= ~scraps(scan, own)
-    return _tidied(scan, own & ~around_contacts(scan, body, bridges | touched, gone | guessed(scan)), polygons), grafted
+    coarse, clusters = scan.coarsened()
+    bridges, scenery = np.zeros((2, len(coarse.points)), bool)
+    scenery[clusters[binding.scenery]] = True
+    bridges[clusters[bridge_ends(scan, own & find_webs(scan.points, scan.faces, binding.weights, posed.joints))]] = True
+    gone, touched, grafted = hands_to_replace(coarse, posed, bridges)
+    gone = around_contacts(coarse, body, bridges | touched, gone | guessed(coarse)) | scraps(coarse, scenery)
+    return _tidied(scan, own & ~gone[clusters][scan.faces].any(axis=1), polygons), grafted
 
 
 def _tidied(scan: Scan, kept: Mask, polygons: Indices | None) -> Mask:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...geometry.graphs import connected_components
+from ...geometry.graphs import cell_keys, connected_components
 from ...geometry.half_edges import area_normals
 from ...geometry.point_cloud import Cloud, colours_at, scatter
 from ...model.arrays import Floats, Indices, Mask
@@ -15,6 +15,7 @@ from ...model.surface import Surface
 
 SPACING = 0.005  # between samples
 TWIN_FACES, TWIN_AREA = 40, 0.01  # the fewest faces of twin pieces, and the share by which their areas may differ
+CELL = 0.005  # the finest that contacts are judged
 GREY = 200  # sRGB, where a scan has no colour
 MOST_SAMPLES = 200_000
 
@@ -77,6 +78,20 @@ class Scan:
         areas = np.bincount(self.pieces, np.linalg.norm(area_normals(self.points, self.faces), axis=1))
         order = large[np.lexsort((areas[large], counts[large]))]
         return bool(np.any((np.diff(counts[order]) == 0) & (np.diff(areas[order]) < TWIN_AREA * areas[order[1:]])))
+
+    def coarsened(self) -> tuple["Scan", Indices]:
+        """With the connected vertices of each small cell as one, if it is far finer; and the number of each's."""
+        some = self.faces[:: len(self.faces) // 10_000 + 1]
+        if np.median(np.linalg.norm(self.points[some[:, 0]] - self.points[some[:, 1]], axis=1)) > CELL / 2:
+            return self, np.arange(len(self.points))
+        cells = cell_keys(self.points / CELL) + self.parts
+        links = [pairs[cells[pairs[:, 0]] == cells[pairs[:, 1]]] for pairs in (self.faces[:, :2], self.faces[:, 1:])]
+        clusters = connected_components(len(cells), np.vstack(links))
+        own, faces = np.empty(clusters.max() + 1, int), clusters[self.faces]
+        own[clusters] = np.arange(len(clusters))
+        left = (faces != faces[:, [1, 2, 0]]).all(axis=1)
+        rows = self.points[own], self.opened[own], faces[left], self.flipped[left], self.parts[own]
+        return Scan(self.surface.with_faces(left), *rows, self.cloud), clusters
 
     def samples(self, points: Floats, chosen: Mask) -> Samples:
         """Evenly over some faces, in either pose."""
