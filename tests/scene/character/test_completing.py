@@ -7,7 +7,8 @@ import pytest
 from scipy.spatial import KDTree
 
 from volpose_addon.core.geometry.graphs import weld_vertices
-from volpose_addon.core.geometry.half_edges import compacted, opposite_half_edges
+from volpose_addon.core.geometry.half_edges import area_normals, compacted, opposite_half_edges
+from volpose_addon.core.geometry.point_cloud import sample
 from volpose_addon.core.model.motion import Motion
 from volpose_addon.core.model.settings import Settings
 from volpose_addon.core.model.surface import Surface, Textures
@@ -104,3 +105,20 @@ def test_an_edit_keeps_quads_edge_marks_and_custom_normals(bpy):
     assert not mesh.validate() and [len(face.vertices) for face in mesh.polygons] == [4] * 5 + [3] * 4
     assert [edge.use_seam for edge in mesh.edges] == [True] * 12 + [False] * 4
     assert np.abs(attributes.read(mesh.corner_normals, "vector", 3)[:20] - tilted).max() < 0.01
+
+
+def test_a_cloud_keeps_its_other_frames_until_it_is_meshed(bpy, fused):
+    from volpose_addon.scene import characters
+    from volpose_addon.scene.builders.character import build_character, rebind
+    from volpose_addon.scene.mesh_extraction import read_surface
+    from volpose_addon.scene.objects import add_scan
+
+    surface = fused.surface
+    front = sample(surface.with_faces(area_normals(surface.points, surface.faces)[:, 1] < 0), 40_000)
+    green = Surface(surface.points, np.full(surface.points.shape, (20, 200, 20), np.uint8))
+    scans, motion = [add_scan("scan", Surface(front.points, front.colours))], Motion.still(fused.joints)
+    character = build_character("Zoë", scans, motion, 0, fused.proxy, Settings(), other_frames=[(green, fused.joints)])
+    rebind(character, Settings(mesh_clouds=True, triangles=10_000))
+    made = sample(read_surface(characters.skins_of(character)), 20_000)
+    back = (np.abs(made.points - fused.joints.positions[2] - [0, 0.07, 0]) < 0.07).all(axis=1)
+    assert back.sum() > 50 and np.abs(np.median(made.colours[back], axis=0) - (20, 200, 20)).max() < 20

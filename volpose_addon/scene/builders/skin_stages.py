@@ -3,6 +3,7 @@
 from ...core.model.memory import release_memory
 from ..character.cloud_mesh import mesh_clouds
 from ..character.completion import complete_skins
+from ..character.other_frames import keep_other_frames
 from ..character.props import part_props, place_props
 from ..character.rebuilding import rebuild_skins
 from ..character.skin_build import SkinBuild, Steps
@@ -12,6 +13,7 @@ from ..character.twist_bones import keep_twist_edits, weight_twists
 STAGES = (
     keep_twist_edits,
     part_props,
+    keep_other_frames,
     mesh_clouds,
     complete_skins,
     bind_skins,

@@ -17,6 +17,9 @@ def restorable(character: bpy.types.Object, skins: Sequence[bpy.types.Object]) -
     # Binding may remove a skin. The armature stays, and a twin of it would count as a user of its actions.
     twins = [None, *(skin.copy() for skin in skins)]
     saved = [(p.session_uid, p.name, p.data.name, twin, p.data.copy()) for p, twin in zip(parts, twins, strict=True)]
+    for *_, twin, data in saved[1:]:
+        assert twin is not None
+        twin.data = data  # removing a mesh removes every object that has it
     homes = [part.users_collection[:] for part in parts]
     try:
         yield

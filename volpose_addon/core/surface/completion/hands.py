@@ -10,7 +10,7 @@ from ...geometry.laplacian import adjacency, edge_lengths, geodesic_distances, m
 from ...geometry.stitching import border_edges
 from ...model.arrays import Floats, Indices, Mask
 from ...model.rotations import unit
-from ...model.skeleton import SIDES, Joints
+from ...model.skeleton import DOUBTFUL, FINGERS, SIDES, Joints
 from ...skinning.binding import PARTS
 from .body import Body, mean_body
 from .scan import Scan
@@ -38,8 +38,13 @@ def hands_to_replace(scan: Scan, posed: Body, bridges: Mask) -> tuple[Mask, Mask
         is_fused = (bridges & own).any()
         if share > BULKIEST or not (len(faces) or bridges[scan.parts == arm].any()):
             continue
+        is_doubtful = joints.confidence[joints.names.index(f"{side}_wrist")] < DOUBTFUL
+        if is_doubtful and not is_fused and len(faces):  # what lies there may be no hand
+            continue
         is_open = edge_lengths(scan.points, _borders_past(faces, depths)).sum() > TORN
-        if not is_fused and (scan.is_modelled or (not is_open and _finger_count(scan.points, faces, depths) >= 4)):
+        if not is_fused and (
+            scan.is_modelled or (not is_open and _finger_count(scan.points, faces, depths) >= len(FINGERS))
+        ):
             continue
         if is_fused:
             touched[_left_behind(scan, own, posed.points[model], (depths > CUT) & (depths < 0.3))] = True

@@ -167,7 +167,7 @@ def _kept(scan: Scan, binding: Binding, body: Body, posed: Body, polygons: Indic
     scenery[clusters[binding.scenery]] = True
     bridges[clusters[bridge_ends(scan, own & find_webs(scan.points, scan.faces, binding.weights, posed.joints))]] = True
     gone, touched, grafted = hands_to_replace(coarse, posed, bridges)
-    gone = around_contacts(coarse, body, bridges | touched, gone | guessed(coarse)) | scraps(coarse, scenery)
+    gone = around_contacts(coarse, body, bridges | touched | guessed(coarse), gone) | scraps(coarse, scenery)
     return _tidied(scan, own & ~gone[clusters][scan.faces].any(axis=1), polygons), grafted
 
 

@@ -16,6 +16,7 @@ from ...model.surface import Surface
 SPACING = 0.005  # between samples
 TWIN_FACES, TWIN_AREA = 40, 0.01  # the fewest faces of twin pieces, and the share by which their areas may differ
 CELL = 0.005  # the finest that contacts are judged
+LOW_POLY = 3000  # faces
 GREY = 200  # sRGB, where a scan has no colour
 MOST_SAMPLES = 200_000
 
@@ -70,7 +71,9 @@ class Scan:
 
     @cached_property
     def is_modelled(self) -> bool:
-        """Whether it has twin pieces, as eyes and shoes are. No scanner makes the same piece twice."""
+        """Whether it is coarser than any scan, or has twin pieces, as eyes and shoes are, which no scanner makes."""
+        if len(self.faces) < LOW_POLY:
+            return True
         counts = np.bincount(self.pieces)
         large = np.flatnonzero(counts >= TWIN_FACES)
         if len(np.unique(counts[large])) == len(large):
