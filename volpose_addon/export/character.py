@@ -61,6 +61,7 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
     source = characters.deformer(character)
     others = [o for o in objects_in_layer() if o.type == "MESH" and o not in skins]
     worn = [o for o in others if o.find_armature() == source or (o.parent == source and o.parent_type == "BONE")]
+    worn += [each for each in characters.furniture_of(character) if each not in worn]
     with ExitStack() as renamed, export_scene.own_scene(fps) as scene:
         armature = export_scene.copy_armature(character)
         meshes = export_scene.copy_meshes(character, [*skins, *worn], armature)

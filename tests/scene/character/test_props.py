@@ -161,3 +161,12 @@ def test_a_staff_is_a_prop_and_a_table_is_furniture(sample):
     assert [prop.side for prop in found] == [None, "right"]
     is_red, is_floor = (np.abs(cloud.colours - np.array(RED)) < 2).all(axis=1), cloud.points[:, 2] < 0.02
     assert ((found[0].points | found[1].points) == is_red)[~is_floor].mean() > 0.98
+
+
+@pytest.mark.parametrize("kind", ["glb", "fbx"])
+def test_a_chair_is_exported_where_it_stood_and_unskinned(bpy, characters, seen, apart, tmp_path, kind):
+    corners = seen(characters.furniture_of(sit("mesh")), 1)
+    bpy.ops.volpose.export(filepath=str(tmp_path / "a"), format=kind)
+    _, meshes, (first, _) = reimport(bpy, tmp_path / f"a.{kind}")
+    (chair,) = (mesh for mesh in meshes if "Furniture" in mesh.name)
+    assert not chair.vertex_groups and apart(corners, seen([chair], first)) < 0.001

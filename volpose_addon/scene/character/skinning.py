@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 from scipy.spatial import KDTree
 
+from ...core.geometry.vertex_colours import vertex_colours
 from ...core.model.arrays import Floats, Indices, Mask
 from ...core.model.kinematics import transform
 from ...core.model.skeleton import UP, Joints
@@ -20,6 +21,8 @@ from ...core.skinning.weights import Weights
 from ...core.surface.completion.weighting import Anchors, bind_completed
 from .. import attributes
 from ..characters import ANCHOR, ANCHOR_PULL, CAP, PLACED, REBUILT, SCANNED, SOURCE
+from ..materials import Palette
+from ..mesh_extraction import read_meshes
 from .skin_build import SkinBuild, Steps
 from .vertex_groups import read_groups, sign_groups, write_groups
 
@@ -67,6 +70,8 @@ def bind_skins(build: SkinBuild) -> Steps[None]:
 
 def _weighting(build: SkinBuild) -> Callable[[], Binding]:
     surface, meshes = scanned_surface(build.skins), [skin.data for skin in build.skins]
+    # Hair and capes that are fused to the body are told by their colour.
+    surface = replace(surface, colours=vertex_colours(read_meshes(build.skins, Palette().paint)))
     body = build.joints, build.proxy, build.settings.influences
     if surface.faces is None or not any(ANCHOR in mesh.attributes for mesh in meshes):
         return partial(bind, surface, *body)

@@ -14,8 +14,10 @@ from ...core.model.kinematics import transform
 from ...core.model.motion import Motion
 from ...core.model.skeleton import Joints
 from ...core.skinning.rest_pose import blend_between, sharpen_weights, unposed
+from ...core.skinning.twist import TWISTS
 from ...core.skinning.weights import Weights
 from .. import attributes, characters
+from ..character.bones import extra_groups
 from ..character.storage import stored_rest
 from ..character.vertex_groups import group_names
 from . import captures, takes
@@ -46,7 +48,11 @@ class CaptureDeformer:
         motion = cleaned(character, record, replace(takes.cleaning_of(take), in_place=False))
         groups = group_names(character, motion.names)
         stride = sum(len(skin.data.vertices) for skin in skins) // LANDMARKS + 1
-        points, table = (np.vstack(part) for part in zip(*(_landmarks(s, groups, stride) for s in skins), strict=True))
+        twists = {
+            group: motion.names.index(TWISTS[name].limb) for name, group in extra_groups(character, TWISTS).items()
+        }
+        parts = (_landmarks(skin, groups, twists, stride) for skin in skins)
+        points, table = (np.vstack(part) for part in zip(*parts, strict=True))
         to_rig = record.to_rig @ np.linalg.inv(captures.to_object(capture))
         return cls(motion, stored_rest(character), groups, to_rig, points, table, Weights.of(table, INFLUENCES))
 
@@ -68,8 +74,9 @@ class CaptureDeformer:
         return moved(np.array(to_capture), unposed(points, weights, joints, self.rest), precise=True), weights
 
 
-def _landmarks(skin: bpy.types.Object, groups: list[str], stride: int) -> tuple[Floats, Floats]:
+def _landmarks(skin: bpy.types.Object, groups: list[str], twists: dict[str, int], stride: int) -> tuple[Floats, Floats]:
     columns = {skin.vertex_groups.find(name): column for column, name in enumerate(groups)}
+    columns |= {skin.vertex_groups.find(name): limb for name, limb in twists.items()}
     vertices = skin.data.vertices
     table = np.zeros((len(range(0, len(vertices), stride)), len(groups)), np.float32)
     for row, index in enumerate(range(0, len(vertices), stride)):

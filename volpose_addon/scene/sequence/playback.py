@@ -72,7 +72,7 @@ def display(take: bpy.types.Action, capture: bool) -> None:
         show_object(scan, capture and scan in own)
         if is_capture(scan):
             show(scan, bpy.context.scene.frame_current)
-    for skin in characters.skins_of(character):
+    for skin in (*characters.skins_of(character), *characters.props_of(character), *characters.furniture_of(character)):
         show_object(skin, not capture)
 
 
