@@ -65,8 +65,8 @@ class Result:
         surface = replace(surface, points=estimate.placement.to_metres(surface.points))
         is_finite, surface = np.isfinite(surface.points).all(axis=1), drop_nonfinite(surface)
         joints = with_whole_body(Motion.still(estimate.joints)).at(0)
-        guide = estimate.proxy or capsule_proxy(surface, joints)
-        weights = bind(surface, joints, guide, estimate.settings.influences).weights
+        proxy = estimate.proxy or capsule_proxy(surface, joints)
+        weights = bind(surface, joints, proxy, estimate.settings.influences).weights
         # A bone that the geometric method lacks is carried by its nearest ancestor that it has.
         owners = list(range(len(joints.names)))
         for bone, name in enumerate(joints.names):

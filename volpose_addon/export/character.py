@@ -41,7 +41,7 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
     "json" is the captured motion, whatever the action, in metres with Z up.
     """
     if "json" in paths:
-        method = "geometric" if stored_bound(character).guide is None else "fit"
+        method = "geometric" if stored_bound(character).proxy is None else "fit"
         write_motion(paths["json"], played_motion(character), IN_METRES, method)
     if paths.keys() <= {"json"}:
         return

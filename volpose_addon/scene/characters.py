@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
-from ..core.model.errors import VolPoseError
+from ..core.model.errors import check_version
 from ..core.model.settings import DECLARATIONS, Settings, Stage
 from .context import objects_in_layer, select_only, set_mode, show_object
 
@@ -31,8 +31,7 @@ def is_character(candidate: bpy.types.Object | None) -> bool:
 
 
 def record_of(character: bpy.types.Object) -> bpy.types.bpy_struct:
-    if character[RECORD]["format_version"] > FORMAT_VERSION:
-        raise VolPoseError(f"'{character.name}' was made by a newer VolPose; update the add-on to change it.")
+    check_version(character[RECORD]["format_version"], FORMAT_VERSION, f"'{character.name}'")
     return character[RECORD]
 
 
@@ -136,12 +135,6 @@ def show(character: bpy.types.Object, joints: bool = False) -> None:
         show_object(part, not joints)
     shown = rig if joints else deformer(character)
     select_only([shown], shown)
-
-
-def show_joints_of(rig: bpy.types.Object) -> None:
-    """For a correction, which cannot be judged while the character stands in the rig's place."""
-    if rig.hide_get() and (character := character_of(rig)):
-        show(character, joints=True)
 
 
 def attach(skin: bpy.types.Object, armature: bpy.types.Object) -> None:

@@ -36,7 +36,7 @@ def building(
     scans: Sequence[bpy.types.Object],
     motion: Motion,
     bind: int,
-    guide: ProxyBody | None,
+    proxy: ProxyBody | None,
     settings: Settings,
     to_metres: Floats | None = None,
     rig: bpy.types.Object | None = None,
@@ -44,12 +44,12 @@ def building(
 ) -> Steps[bpy.types.Object]:
     """A skinned copy of the scans on a new armature, with the motion as its action. It is left selected.
 
-    The scans and the guide stand in the pose of `motion.frames[bind]`. Without a guide, the skin comes from the
+    The scans and the proxy body stand in the pose of `motion.frames[bind]`. Without one, the skin comes from the
     bones alone. `to_metres` is the 4x4 from the scene to the motion's space, where those differ. `rig` is the
     armature of joints on the scans, which is then hidden with them.
     """
     to_metres, motion = np.eye(4) if to_metres is None else to_metres, with_whole_body(motion)
-    bound = Bound(motion.at(bind), guide)
+    bound = Bound(motion.at(bind), proxy)
     with all_or_nothing():
         set_mode("OBJECT")
         notes: list[str] = []
@@ -90,7 +90,7 @@ def rebinding(
     settings: Settings,
     motion: Motion | None = None,
     bind: int = 0,
-    guide: ProxyBody | None = None,
+    proxy: ProxyBody | None = None,
 ) -> Steps[None]:
     """Weight the skin again, for the bones as the artist has moved them, and for a new motion if one is given.
 
@@ -113,7 +113,7 @@ def rebinding(
         start, groups = old, group_names(character, names)
         if motion is not None:
             motion = with_whole_body(motion)
-            start, shifts = Bound(motion.at(bind), guide), np.array([totals.get(n, np.zeros(3)) for n in motion.names])
+            start, shifts = Bound(motion.at(bind), proxy), np.array([totals.get(n, np.zeros(3)) for n in motion.names])
         joints = nudged(start.joints, shifts)
         for skin in skins:
             keep_sculpting(skin, old.joints, old_rest, groups)
@@ -124,7 +124,7 @@ def rebinding(
         record["nudges"] = {name: shift.tolist() for name, shift in totals.items() if shift.any()}
         if motion is not None:
             store_motion(character, motion)
-        bound = Bound(joints, start.guide and start.guide.slid(start.joints, joints))
+        bound = Bound(joints, start.proxy and start.proxy.slid(start.joints, joints))
         with dormant(skins):
             restyle = (settings.preset, settings.rest) != (used.preset, used.rest)
             yield from _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
@@ -134,7 +134,7 @@ def rebinding(
 
 
 def proxy_for(bound: Bound, skins: Sequence[bpy.types.Object]) -> ProxyBody:
-    return bound.guide or capsule_proxy(scanned_surface(skins), bound.joints)
+    return bound.proxy or capsule_proxy(scanned_surface(skins), bound.joints)
 
 
 def _bind(

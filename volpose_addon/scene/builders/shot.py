@@ -48,10 +48,10 @@ def add_shot(
 
 
 def _new_character(name: str, motion: Motion, scene_metres: Floats, settings: Settings) -> bpy.types.Object:
-    surface, still, guide = mannequin(motion)
+    surface, still, proxy = mannequin(motion)
     body = add_scan(name, replace(surface, points=moved(scene_metres, surface.points)))
     bpy.context.view_layer.update()
-    character = build_character(name, [body], still, 0, guide, settings, np.linalg.inv(scene_metres))
+    character = build_character(name, [body], still, 0, proxy, settings, np.linalg.inv(scene_metres))
     bpy.data.batch_remove([body, body.data])
     return without_actions(character)
 

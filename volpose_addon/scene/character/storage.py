@@ -24,12 +24,12 @@ class Bound:
     """The skeleton as it stood in the scan."""
 
     joints: Joints
-    guide: ProxyBody | None  # without one, the skin comes from the bones alone
+    proxy: ProxyBody | None  # without one, the skin comes from the bones alone
 
 
 def store_bound(character: bpy.types.Object, bound: Bound, settings: Settings, rest: Joints) -> None:
-    guide = {name: values.astype(np.float32) for name, values in vars(bound.guide).items()} if bound.guide else {}
-    _store(character, "bound", _fields(bound.joints, ("positions", "tails", "rotations", "confidence")) | guide)
+    proxy = {name: values.astype(np.float32) for name, values in vars(bound.proxy).items()} if bound.proxy else {}
+    _store(character, "bound", _fields(bound.joints, ("positions", "tails", "rotations", "confidence")) | proxy)
     character[RECORD]["settings"] = {name: getattr(settings, name) for name in SKIN_SETTINGS}
     character[RECORD]["lift"] = rest.positions[0].tolist()
 
