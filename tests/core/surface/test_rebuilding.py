@@ -16,7 +16,7 @@ from volpose_addon.core.model.surface import Surface, Textures
 from volpose_addon.core.surface.atlas import character_uvs
 from volpose_addon.core.surface.baking import CloudColours, bake
 from volpose_addon.core.surface.detail import closeness
-from volpose_addon.core.surface.rebuilding import surface_of_cloud
+from volpose_addon.core.surface.rebuilding import reduced, surface_of_cloud
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +49,12 @@ def test_a_cloud_becomes_a_closed_mesh_with_all_its_fingers(sample, joints):
     at_tips = KDTree(tips).query(mesh.points)[0] < 0.025
     links = mesh.faces[at_tips[mesh.faces].all(axis=1)][:, [0, 1, 1, 2]].reshape(-1, 2)
     assert gaps.max() < 0.008 and len(set(connected_components(len(at_tips), links)[nearest])) == 10
+
+
+def test_a_small_budget_leaves_every_knuckle_a_ring_to_bend_at(sample, joints):
+    kept = sample.points[np.unique(reduced(sample.points, sample.faces, joints, [3000], [])[0].faces)]
+    knuckles = joints.positions[[name.endswith(("_2", "_3")) for name in joints.names]]
+    assert KDTree(kept).query_ball_point(knuckles, 0.014, return_length=True).min() >= 3
 
 
 def test_charts_neither_overlap_nor_fold_and_the_face_gets_more(sample, joints):

@@ -22,16 +22,18 @@ def edge_keys(first: Indices, second: Indices) -> Indices:
 
 def opposite_half_edges(faces: Indices) -> Indices:
     """(3 * faces,): each one's twin, or -1 on a border and where the surface is no oriented manifold."""
-    starts = faces.ravel()
-    keys = edge_keys(starts, faces[:, [1, 2, 0]].ravel())
-    order = np.argsort(keys).astype(np.int32)
-    keys = keys[order]
-    same = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
-    pairs = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
-    first, second = order[pairs], order[pairs + 1]
-    opposed = starts[first] != starts[second]
-    twins = np.full(len(starts), -1, np.int32)
-    twins[first[opposed]], twins[second[opposed]] = second[opposed], first[opposed]
+    starts, ends, twins = faces.ravel(), faces[:, [1, 2, 0]].ravel(), np.full(faces.size, -1, np.int32)
+    count = len(faces) // (3 * BLOCK) + 1
+    blocks = (np.minimum(starts, ends) % count).astype(np.uint16)  # twins fall in the same one
+    for own in (np.flatnonzero(blocks == block) for block in range(count)):
+        keys = edge_keys(starts[own], ends[own])
+        order = np.argsort(keys)
+        keys, own = keys[order], own[order]
+        same = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
+        pairs = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
+        first, second = own[pairs], own[pairs + 1]
+        opposed = starts[first] != starts[second]
+        twins[first[opposed]], twins[second[opposed]] = second[opposed], first[opposed]
     return twins
 
 

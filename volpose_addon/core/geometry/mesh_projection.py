@@ -16,8 +16,11 @@ class MeshProjector:
         self.points, self.faces, self.lift = points.astype(np.float32, copy=False), faces, np.float32(thickness)
         self.neighbours = (opposite_half_edges(faces) // 3).reshape(-1, 3)
         lifted = self.points + self.lift * normals
-        middles = sum(lifted.take(corner, axis=0) for corner in faces.T) / 3
-        self.tree = KDTree(middles, balanced_tree=False, compact_nodes=False)
+        middles = np.zeros((len(faces), 3))
+        for corner in faces.T:
+            middles += lifted.take(corner, axis=0)
+        middles /= 3
+        self.tree = KDTree(middles, 24, balanced_tree=False, compact_nodes=False)
 
     def project(self, places: Floats, normals: Floats) -> tuple[Indices, Floats]:
         """Each place's face, and its (n, 3) barycentric coordinates there."""

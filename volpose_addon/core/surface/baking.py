@@ -11,6 +11,7 @@ from ..geometry.graphs import totals
 from ..geometry.half_edges import smooth_normals
 from ..geometry.mesh_projection import MeshProjector
 from ..model.arrays import Bytes, Floats, Indices
+from ..model.memory import release_memory
 from ..model.parallel import parallel_map
 from ..model.rotations import cross, unit
 from ..model.surface import Surface, Textures
@@ -42,8 +43,8 @@ class Texels:
         areas = a * d - b * c
         self.inverses = np.column_stack([d, -c, -b, a]) / np.where(np.abs(areas) < 1e-6, np.inf, areas)[:, None]
 
-    def image(self, shade: Callable[[Indices, Floats], Floats]) -> Bytes:
-        """From the values at (n,) faces and (n, 3) barycentric coordinates. The gutters repeat the nearest texel."""
+    def shaded(self, shade: Callable[[Indices, Floats], Floats]) -> Bytes:
+        """Each one's channels, from their values at (n,) faces and (n, 3) barycentric coordinates."""
 
         def block(start: int) -> Bytes:
             faces, (rows, columns) = (
@@ -56,13 +57,19 @@ class Texels:
             weights = np.clip(np.array([1 - u - v, u, v]), -0.5, 1.5)  # a texel's middle may lie just off its face
             return np.clip(shade(faces, (weights / weights.sum(axis=0)).T) + 0.5, 0, 255).astype(np.uint8)
 
-        values = np.concatenate(parallel_map(block, range(0, len(self.faces), BLOCK)))
+        return np.concatenate(parallel_map(block, range(0, len(self.faces), BLOCK)))
+
+    def image(self, values: Bytes) -> Bytes:
+        """The gutters repeat the nearest texel."""
         _, nearest = cv2.distanceTransformWithLabels(
             self.is_empty.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
         )
         rows = np.zeros(len(values) + 1, np.int32)
-        rows[nearest.ravel()[self.places]] = np.arange(len(values))
-        return values.take(rows[nearest], axis=0)
+        rows[nearest.ravel()[self.places]] = np.arange(len(values), dtype=np.int32)
+        image = np.empty((self.side, self.side, values.shape[1]), np.uint8)
+        for row, labels in zip(image, nearest, strict=True):
+            row[:] = values.take(rows[labels], axis=0)
+        return image
 
 
 def bake(
@@ -78,6 +85,16 @@ def bake(
 
     `bumps` are the full mesh's own normal maps.
     """
+    texels = Texels(uvs, side)
+    values = texels.shaded(_shader(full, faces, uvs, with_normals, bumps, cloud))
+    release_memory()
+    maps = texels.image(values)
+    return maps[..., :3], maps[..., 3:] if with_normals else None
+
+
+def _shader(
+    full: Surface, faces: Indices, uvs: Floats, with_normals: bool, bumps: Textures | None, cloud: CloudColours | None
+) -> Callable[[Indices, Floats], Floats]:
     assert full.faces is not None
     points, full_faces = full.points.astype(np.float32), full.faces
     normals, full_normals = smooth_normals(points, faces), smooth_normals(points, full_faces)
@@ -112,8 +129,7 @@ def bake(
         local[:, 2] = np.maximum(local[:, 2], 0.1)  # a fold's underside has no place in a normal map
         return np.hstack([colours, 127.5 * unit(local) + 127.5])
 
-    maps = Texels(uvs, side).image(shade)
-    return maps[..., :3], maps[..., 3:] if with_normals else None
+    return shade
 
 
 def _between(values: Floats | Bytes, corners: Indices, weights: Floats) -> Floats:

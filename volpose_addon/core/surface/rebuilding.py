@@ -11,15 +11,17 @@ from ..geometry.graphs import weld_vertices
 from ..geometry.half_edges import compacted, shared_corners
 from ..geometry.point_cloud import face_areas
 from ..model.arrays import Bytes, Floats, Indices
+from ..model.memory import release_memory
 from ..model.skeleton import Joints
 from ..model.surface import Surface, Textures
 from ..skinning.proxy_body import body_size
 from .atlas import character_uvs
 from .baking import CloudColours, bake
-from .detail import closeness, foci
+from .detail import at_hinges, closeness, foci
 from .poisson import mesh_cloud
 
 CLOSE_DETAIL = 3.0  # how many times an error counts on the face and hands
+HINGE_DETAIL = 10.0  # and how many times again where a limb or a finger bends
 FEWEST_TO_BIND = 50_000  # triangles: a cloud's mesh keeps so many until it is whole, whatever the budget
 SIDES = (900, 4096)  # texels along a baked map, at least and at most
 SMOOTH = 1.5  # times the budget: a mesh with fewer triangles loses too little to need a normal map
@@ -59,7 +61,8 @@ def reduced(
 
 
 def _detail(points: Floats, joints: Joints) -> Floats:
-    return 1 + (CLOSE_DETAIL - 1) * closeness(points, joints)
+    close, bending = (CLOSE_DETAIL - 1) * closeness(points, joints), (HINGE_DETAIL - 1) * at_hinges(points, joints)
+    return np.multiply(1 + close, 1 + bending, dtype=np.float32)
 
 
 def baked_maps(
@@ -74,6 +77,7 @@ def baked_maps(
     side = int(np.clip(np.sqrt(TEXELS_A_SAMPLE * max(samples, len(full.faces))), *SIDES))
     stored = 2 ** int(np.ceil(np.log2(side) - 0.2))  # engines want a power of two
     side = min(side, stored) if cloud else stored  # a cloud's points are slow to search, and blur no more if enlarged
+    release_memory()
     uvs = character_uvs(full.points, faces, joints, side)
     has_colour = full.colours is not None or full.textures is not None
     if not has_colour and not with_normals:
