@@ -11,7 +11,6 @@ from ..geometry.graphs import totals
 from ..geometry.half_edges import smooth_normals
 from ..geometry.mesh_projection import MeshProjector
 from ..model.arrays import Bytes, Floats, Indices
-from ..model.memory import release_memory
 from ..model.parallel import parallel_map
 from ..model.rotations import cross, unit
 from ..model.surface import Surface, Textures
@@ -43,7 +42,7 @@ class Texels:
         areas = a * d - b * c
         self.inverses = np.column_stack([d, -c, -b, a]) / np.where(np.abs(areas) < 1e-6, np.inf, areas)[:, None]
 
-    def shaded(self, shade: Callable[[Indices, Floats], Floats]) -> Bytes:
+    def _shaded(self, shade: Callable[[Indices, Floats], Floats]) -> Bytes:
         """Each one's channels, from their values at (n,) faces and (n, 3) barycentric coordinates."""
 
         def block(start: int) -> Bytes:
@@ -59,8 +58,10 @@ class Texels:
 
         return np.concatenate(parallel_map(block, range(0, len(self.faces), BLOCK)))
 
-    def image(self, values: Bytes) -> Bytes:
+    def image(self, shade: Callable[[Indices, Floats], Floats]) -> Bytes:
         """The gutters repeat the nearest texel."""
+        values = self._shaded(shade)
+        del shade  # which may hold a search tree of millions of faces
         _, nearest = cv2.distanceTransformWithLabels(
             self.is_empty.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
         )
@@ -85,10 +86,7 @@ def bake(
 
     `bumps` are the full mesh's own normal maps.
     """
-    texels = Texels(uvs, side)
-    values = texels.shaded(_shader(full, faces, uvs, with_normals, bumps, cloud))
-    release_memory()
-    maps = texels.image(values)
+    maps = Texels(uvs, side).image(_shader(full, faces, uvs, with_normals, bumps, cloud))
     return maps[..., :3], maps[..., 3:] if with_normals else None
 
 
