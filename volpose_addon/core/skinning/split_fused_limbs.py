@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry.graphs import weld_vertices
+from ..geometry.laplacian import edge_lengths
 from ..model.arrays import Floats, Indices, Mask
 from ..model.kinematics import transform
 from ..model.skeleton import Joints
@@ -44,11 +45,20 @@ def _spread(points: Floats, weights: Weights, joints: Joints) -> Floats:
 
 
 def separate(
-    points: Floats, faces: Indices, weights: Weights, joints: Joints, polygons: Indices | None = None
+    points: Floats,
+    faces: Indices,
+    weights: Weights,
+    joints: Joints,
+    polygons: Indices | None = None,
+    least: float = 0.0,
 ) -> Separation:
-    """For a mesh in the pose of the joints. Triangles that share one of the (faces,) polygons go together."""
+    """For a mesh in the pose of the joints. Triangles that share one of the (faces,) polygons go together.
+
+    Nothing is parted unless spreading the limbs makes some web longer than `least`, in metres on an adult.
+    """
     spread, size = _spread(points, weights, joints), body_size(joints)
     webs = find_webs(points, faces, weights, joints)
+    webs &= edge_lengths(spread, _edges(faces[webs])).max(initial=0) > least * size
     if polygons is not None:
         webs = np.isin(polygons, polygons[webs])
     if not webs.any():

@@ -27,6 +27,7 @@ from .skin_build import SkinBuild, Steps
 from .vertex_groups import read_groups, sign_groups, write_groups
 
 STRAY_SHARE = 0.002  # of a cloud: so few points are noise, and no object
+LONG_WEB = 0.3  # metres on an adult: shorter ones are creases, which binding again leaves alone
 SCULPTED = 1e-5  # metres
 
 
@@ -158,7 +159,9 @@ def _cut(mesh: bpy.types.Mesh, points: Floats, weights: Weights, joints: Joints,
         return
     triangles, polygons = _triangles(mesh)
     whole = kept[triangles].all(axis=1) & ~_flags(mesh, REBUILT)[polygons] & parting
-    separation = separate(points, triangles[whole], weights, joints, polygons[whole])
+    separation = separate(
+        points, triangles[whole], weights, joints, polygons[whole], LONG_WEB * (SCANNED in mesh.attributes)
+    )
     if kept.all() and not separation.webs.any():
         return
     edited = bmesh.new()
