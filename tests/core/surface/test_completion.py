@@ -145,3 +145,9 @@ def test_the_frames_that_are_drawn_on_differ_and_are_trusted():
     rows = {"frames": np.arange(5), "root": np.zeros((5, 3)), "confidence": confidence}
     rotations = np.array([replace(pose, angles=own).rotations for own in angles])
     assert telling_frames(replace(Motion.still(joints_of(pose)), rotations=rotations, **rows), 0) == [3]
+
+
+def test_doubled_faces_are_reported_as_still_fused(fused):
+    doubled = replace(fused.surface, faces=np.vstack([fused.surface.faces, fused.surface.faces[:, ::-1]]))
+    done = complete(doubled, fused.joints, fused.proxy)
+    assert done.patch is None and done.is_fused

@@ -32,7 +32,7 @@ def complete_skins(build: SkinBuild) -> Steps[None]:
     cloud = build.meshed[1] if build.meshed and skins == [build.meshed[0]] else None
     work = partial(complete, surface, build.joints, build.proxy, build.settings.influences)
     done = yield "Completing", partial(work, owners if len(owners) > starts[-1] else None, build.other_frames, cloud)
-    build.binding, patch = done.binding, done.patch
+    build.binding, patch = None if done.is_fused else done.binding, done.patch
     if patch is None:
         return
     build.notes += left_out(skins, done.scenery)

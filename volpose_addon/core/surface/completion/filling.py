@@ -71,10 +71,8 @@ def fill(scan: Scan, kept: Mask, rim: Indices, samples: Samples, wrapping: Wrapp
     first, second = len(old), len(old) + len(hands)
     points = np.vstack([scan.opened[old], wrapped[hands], patches])
     hand_faces, patch_faces = hand_faces + first, patch_faces + second
-    sheets, around = (
-        np.repeat([0, 1, 2], [first, len(hands), len(patches)]),
-        np.vstack([beside, hand_faces, patch_faces]),
-    )
+    sheets = np.repeat([0, 1, 2], [first, len(hands), len(patches)])
+    around = np.vstack([beside, hand_faces, patch_faces])
     normals, rim = smooth_normals(points, around), np.searchsorted(old, rim)
     borders = np.vstack([rim[is_wide], cuffs + first, border_edges(patch_faces)])
     seams = [stitch(points, normals, around, each, sheets, RUNG) for each in (borders, rim[~is_wide]) if len(each)]
@@ -109,9 +107,8 @@ def _faired(points: Floats, faces: Indices, fixed: int, wrapping: Wrapping) -> F
     held = np.unique(faces[is_fixed[faces]])
     gaps, nearest = KDTree(points[held]).query(points[fixed:], eps=0.1)
     widths = np.minimum(SEAM[0] + 2 * misfits[held[nearest]], SEAM[1])
-    lengths = np.where(
-        wrapping.body.parts[under[fixed:]] == PARTS.index("trunk"), DRAPING, FAIRING
-    ) + 0.5 * widths * np.exp(-np.square(gaps / widths))
+    on_trunk = wrapping.body.parts[under[fixed:]] == PARTS.index("trunk")
+    lengths = np.where(on_trunk, DRAPING, FAIRING) + 0.5 * widths * np.exp(-np.square(gaps / widths))
     pulls = (np.median(edge_lengths(points, edges)) / lengths / 2) ** 4
     count = len(points)
     bending = (sparse.identity(count) - averaging(count, edges)).tocsr()[fixed:]

@@ -20,6 +20,7 @@ GAP = 0.005  # between a rim and its patch
 ENCLOSED = 0.72  # the winding number past which a place is under the scan's own surface
 CLUSTER = 0.03
 BESIDE = 0.03  # a patch that comes no nearer to a rim fills no hole
+ROOM = 1.4  # from the pelvis: a spike or a long prop must not swell the grid
 FURTHEST = 0.3  # from a rim: limbs that the scan lacks are not invented
 
 
@@ -84,7 +85,8 @@ def support(wrapping: Wrapping, coverage: Coverage) -> tuple[Floats, Floats]:
 def poisson_patches(coverage: Coverage, places: Floats, normals: Floats) -> tuple[Floats, Indices]:
     """The parts that the seen surface lacks, of a closed surface through it and some more oriented places."""
     places, normals = np.vstack([coverage.samples.points, places]), np.vstack([coverage.samples.normals, normals])
-    field, corner = closed_field(places, normals, VOXEL)
+    near = (np.abs(places) < ROOM).all(axis=1)
+    field, corner = closed_field(places[near], normals[near], VOXEL)
     points, faces = surface_nets(field)
     points = points * VOXEL + corner
     lacking = coverage.lacks(points, smooth_normals(points, faces), GAP)

@@ -31,6 +31,7 @@ from .weighting import Anchors, anchors_of, bind_seen, carried_over, extended, r
 from .wrapping import through_rim, with_hands, wrap
 
 SHEET = 0.05  # of the faces: a piece with fewer is too small to tell its own inside
+STRAY = 4.0  # from the pelvis: a vertex that is further off is the tip of a spike
 CHUNK = 200_000  # points that are unposed at a time
 
 
@@ -54,6 +55,7 @@ class Completion:
     scenery: Mask  # of the surface's own points
     patch: Patch | None  # None for a surface that needs nothing
     binding: Binding  # of the points that are kept, and then of the new ones
+    is_fused: bool = False  # limbs are still joined, since cutting them left no rim, as on doubled faces
 
 
 def complete(
@@ -84,9 +86,11 @@ def complete(
         posed = body.posed(scanned)
         scan = _prepared(surface, placed(surface.points), binding, posed, body.joints)
         scan = replace(scan, cloud=Cloud(placed(cloud.points), cloud.colours) if cloud else None)
+        binding.scenery[np.abs(scan.points).max(axis=1) > STRAY] = True
         kept, grafted = _kept(scan, binding, body, posed, polygons)
+        is_fused = bool((~kept & ~binding.scenery[scan.faces].any(axis=1)).any())
         if not len(rim_edges(scan, kept)):
-            return Completion(binding.scenery, None, binding)
+            return Completion(binding.scenery, None, binding, is_fused)
         seen = _rebound(scan, kept, joints, proxy, influences, posed, body.joints)
         if (folds := crumpled(scan, kept, seen.binding.weights, scanned, body.joints)).any():
             seen = _rebound(
@@ -94,7 +98,7 @@ def complete(
             )
         frames = [Frame(placed(each.points), each.colours, on_an_adult(pose)) for each, pose in other_frames]
         if not (rebuilt := _rebuilt(scan, kept, grafted, body, posed, frames)):
-            return Completion(binding.scenery, None, binding)
+            return Completion(binding.scenery, None, binding, is_fused)
         filling, anchors, colouring = rebuilt
         new = ~filling.is_rim
         weights = carried_over(filling.faces, ~new, seen.binding.weights[filling.rim], anchors, joints)[new]

@@ -17,6 +17,7 @@ SPACING = 0.005  # between samples
 TWIN_FACES, TWIN_AREA = 40, 0.01  # the fewest faces of twin pieces, and the share by which their areas may differ
 CELL = 0.005  # the finest that contacts are judged
 LOW_POLY = 3000  # faces
+LARGEST = 0.05  # square metres: a face that has more runs to a stray vertex
 GREY = 200  # sRGB, where a scan has no colour
 MOST_SAMPLES = 200_000
 
@@ -100,7 +101,7 @@ class Scan:
         """Evenly over some faces, in either pose."""
         own = np.flatnonzero(chosen)
         crosses = area_normals(points, self.faces[own])
-        areas = np.linalg.norm(crosses, axis=1) / 2 + 1e-12
+        areas = np.clip(np.linalg.norm(crosses, axis=1) / 2, 1e-12, LARGEST)
         on, shares = scatter(areas, min(int(areas.sum() / SPACING**2) + 1, MOST_SAMPLES))
         corners = self.faces[own[on]]
         places = np.einsum("nk,nkc->nc", shares, points[corners])

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from ...geometry.half_edges import area_normals
 from ...geometry.laplacian import screened
 from ...model.arrays import Floats, Mask
+from ...model.skeleton import SIDES
 from ...skinning.binding import PARTS
 from .body import Body, mean_body
 from .other_frames import OtherFrames
@@ -16,7 +17,7 @@ from .scan import Samples
 
 ASIDE = 0.006  # how far from a vertex's normal its sample may lie, besides a share of the height
 DEEPEST, HIGHEST = -0.04, 0.25
-MIRRORED, REMEMBERED = 0.1, 0.3  # the pull of the other side and of other frames, where the scan's own is one
+SEEN, MIRRORED, REMEMBERED = 2.0, 0.1, 0.3  # the pull of a height from the scan, its other side and other frames
 LOOSE = (0.03, 0.06)  # the thickness of clothes over which the body stops telling their shape
 GLIMPSED = 0.1  # of a part's area: one that shows less was not scanned
 GLOVE = 0.01  # the most by which a new hand is thickened
@@ -46,7 +47,7 @@ class Wrapping:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
     """Of each of the body's vertices."""
 
     seen: Mask
@@ -54,7 +55,7 @@ class Sighting:
     colours: Floats
 
 
-def observe(body: Body, samples: Samples, heights: Floats | float = 0.0) -> Sighting:
+def observe(body: Body, samples: Samples, heights: Floats | float = 0.0) -> Observation:
     """The surface over each vertex, looked for at a first guess of its height."""
     starts = body.points + np.reshape(heights, (-1, 1)) * body.normals
     gaps, nearest = samples.tree.query(starts, eps=0.1)
@@ -63,29 +64,30 @@ def observe(body: Body, samples: Samples, heights: Floats | float = 0.0) -> Sigh
     aside, found = np.sqrt(np.maximum(gaps**2 - rises**2, 0)), heights + rises
     facing = np.sum(samples.normals[nearest] * body.normals, axis=1)
     seen = (aside < ASIDE + 0.5 * np.abs(rises)) & (facing > 0.5) & (found > DEEPEST) & (found < HIGHEST)
-    return Sighting(seen, found, samples.colours[nearest])
+    return Observation(seen, found, samples.colours[nearest])
 
 
 def wrap(body: Body, samples: Samples, others: OtherFrames, grafted: Mask) -> Wrapping:
     mean, heights = mean_body(), np.zeros(len(body.points))
     for _ in range(2):
         own = observe(body, samples, heights)
-        sources = [
-            (own.seen * 2.0, own.heights),
-            (MIRRORED * (own.seen[mean.mirror] & ~own.seen), own.heights[mean.mirror]),
-        ]
+        mirrored = own.seen[mean.mirror] & ~own.seen
+        sources = [(SEEN * own.seen, own.heights), (MIRRORED * mirrored, own.heights[mean.mirror])]
         sources.append((REMEMBERED * (others.seen & ~own.seen), others.heights))
         trust, found = np.array(sources).swapaxes(0, 1)
         pulls = BARE + trust.sum(axis=0)
         heights = screened(mean.links, (np.sum(trust * found, axis=0) / pulls)[:, None], pulls)[:, 0]
     areas = np.bincount(mean.faces[:, 0], np.linalg.norm(area_normals(body.points, mean.faces), axis=1), len(heights))
-    shown = np.bincount(body.parts, areas * own.seen, len(PARTS)) > GLIMPSED * np.bincount(
-        body.parts, areas, len(PARTS)
-    )
+    shown = np.bincount(body.parts, areas * (own.seen - GLIMPSED), len(PARTS)) > 0
     shown[body.parts[grafted]] = True
     for part in reversed(range(len(PARTS))):  # a hidden limb is there if the next one is
         shown[part] |= PARTS[part].endswith(("arm", "thigh", "shin")) and shown[part + 1]
-    return Wrapping(body, heights, ~own.seen & ~grafted & shown[body.parts])
+    wanted = ~own.seen & ~grafted & shown[body.parts]
+    if own.seen.any() and not any(
+        shown[PARTS.index(f"{side}_thigh")] for side in SIDES
+    ):  # a bust ends where it was cut
+        wanted &= body.points[:, 2] > np.quantile(body.points[own.seen, 2], 0.002)
+    return Wrapping(body, heights, wanted)
 
 
 def through_rim(wrapping: Wrapping, rim: Floats) -> Wrapping:
