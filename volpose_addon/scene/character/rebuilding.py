@@ -10,7 +10,7 @@ from ...core.model.arrays import Mask
 from ...core.surface.baking import CloudColours
 from ...core.surface.rebuilding import baked_maps, reduced
 from .. import attributes
-from ..characters import CAP, FURNITURE, PROP, REBUILT, SCANNED, props_of
+from ..characters import CAP, REBUILT, SCANNED, furniture_of, props_of
 from ..materials import Palette, linked_inputs, normal_map_of
 from ..mesh_extraction import read_meshes
 from ..objects import UV, baked_material
@@ -26,10 +26,10 @@ BUDGET = "volpose_triangles"  # on a rebuilt mesh: the budget that it was made f
 def rebuild_skins(build: SkinBuild) -> Steps[None]:
     """A meshed cloud is always rebuilt, and other meshes when a limit asks for it and they are over it.
 
-    What the person holds counts towards the budget, and stays an object of its own.
+    Props and furniture count towards the budget, and stay objects of their own.
     """
-    settings, props = build.settings, [prop for prop in build.props if prop[PROP] != FURNITURE]
-    props += [] if build.is_export else [prop for prop in props_of(build.character) if prop.data.is_editable]
+    settings, old = build.settings, [] if build.is_export else props_of(build.character) + furniture_of(build.character)
+    props = [prop for prop in (*build.props, *old) if prop.data.is_editable and prop.data.polygons]
     meshed, skins = [build.meshed[0]] if build.meshed else [], [skin for skin in build.skins if skin.data.polygons]
     is_cloud = bool(meshed) or not skins
     if not settings.decimate:
