@@ -104,8 +104,16 @@ def copy_meshes(
         run_here(build_skin(build))
         copies += [(mesh, clouds[0]) for mesh in build.skins]
     for copy, _ in copies:
-        characters.attach(copy, armature)
+        bind_copy(copy, armature)
     return copies
+
+
+def bind_copy(copy: bpy.types.Object, armature: bpy.types.Object) -> None:
+    """Furniture has no weights, and glTF's exporter would add a bone to the skeleton for it."""
+    if copy.vertex_groups:
+        characters.attach(copy, armature)
+    else:
+        copy.parent = armature
 
 
 def _twin(bone: str) -> str:

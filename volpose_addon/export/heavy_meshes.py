@@ -58,12 +58,13 @@ def put_in_place(glb: Glb, heavy: bpy.types.Object, influences: int) -> None:
     release_memory()
     vertices, indices, arrays = _indexed(mesh, layers)
     release_memory()
-    joints = [glb.json["nodes"][joint]["name"] for joint in glb.json["skins"][node["skin"]]["joints"]]
-    bones, shares = np.zeros((2, -(-influences // 4), len(vertices), 4), np.uint16)
-    for block in (slice(start, start + BLOCK) for start in range(0, len(vertices), BLOCK)):
-        bones[:, block], shares[:, block] = _weights(read_groups(heavy, joints, vertices[block]), len(bones))
-    for number in range(len(bones)):
-        arrays |= {f"JOINTS_{number}": bones[number], f"WEIGHTS_{number}": shares[number]}
+    if "skin" in node:
+        joints = [glb.json["nodes"][joint]["name"] for joint in glb.json["skins"][node["skin"]]["joints"]]
+        bones, shares = np.zeros((2, -(-influences // 4), len(vertices), 4), np.uint16)
+        for block in (slice(start, start + BLOCK) for start in range(0, len(vertices), BLOCK)):
+            bones[:, block], shares[:, block] = _weights(read_groups(heavy, joints, vertices[block]), len(bones))
+        for number in range(len(bones)):
+            arrays |= {f"JOINTS_{number}": bones[number], f"WEIGHTS_{number}": shares[number]}
     found = {
         name: glb.add(values, normalized=True) if name.startswith(("COLOR", "WEIGHTS")) else glb.add(values)
         for name, values in arrays.items()

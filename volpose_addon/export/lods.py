@@ -9,10 +9,11 @@ from mathutils import Matrix
 from ..core.model.skeleton import Joints
 from ..core.surface.rebuilding import reduced
 from ..formats.glb import Glb
-from ..scene import attributes, characters
+from ..scene import attributes
 from ..scene.character.reduced_mesh import reduced_object
 from ..scene.materials import normal_map_of
 from ..scene.triangles import corner_vertices, triangle_corners, triangle_slots
+from .export_scene import bind_copy
 
 FEWEST = 12  # triangles, under which a part is reduced no further
 FULL_COVERAGE = 0.25  # of the screen, under which the full mesh gives way. Each level holds for half of the one before.
@@ -32,7 +33,7 @@ def coarser_copies(mesh: bpy.types.Object, count: int, rest: Joints) -> list[bpy
             normals = attributes.read(data.corner_normals, "vector", 3)[corners[level.wedges.ravel()]]
             copy.data.normals_split_custom_set(normals)
         bpy.context.scene.collection.objects.link(copy)
-        characters.attach(copy, mesh.parent)
+        bind_copy(copy, mesh.parent)
     return copies
 
 

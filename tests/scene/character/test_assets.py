@@ -127,6 +127,18 @@ def test_what_is_held_shares_the_budget(make, sample, tmp_path, form):
     assert len(parts) == 2 and 1900 < sum(gltf["accessors"][part["indices"]]["count"] for part in parts) / 3 <= 2000
 
 
+def test_a_mesh_without_weights_adds_no_bone(bpy, make, monkeypatch, tmp_path):
+    from volpose_addon.export import heavy_meshes
+    from volpose_addon.scene import characters
+
+    character = make(lods=1)
+    bpy.ops.mesh.primitive_uv_sphere_add(location=(0, 1, 0))
+    character[characters.RECORD][characters.FURNITURE] = {"0": bpy.context.object}
+    monkeypatch.setattr(heavy_meshes, "HEAVY", 900)
+    gltf = exported(character, tmp_path / "a.glb")
+    assert len(gltf["meshes"]) == 4 and len(gltf["skins"][0]["joints"]) == 52
+
+
 def test_levels_of_detail_halve_and_only_the_first_is_shown(bpy, make, textured, seen, apart, census, tmp_path):
     from volpose_addon.scene import characters
     from volpose_addon.scene.importing import import_with_blender
