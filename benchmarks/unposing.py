@@ -9,7 +9,7 @@ character by a rigid ICP. Figures are means over the takes.
 
 distance  mean millimetres between the two outer surfaces
 worst     the 99th percentile of the same: webs, flaps and holes show here
-colour    mean CIELAB distance from the true colour, over what the input does not show
+colour    mean CIELAB distance from the true colour where the input shows nothing, on textured characters
 seen      mean millimetres from the input to the result, in the scanned pose
 """
 
@@ -155,7 +155,8 @@ def compare(skin: Surface, truth: dict[str, np.ndarray], scan: Surface) -> dict[
     unseen = KDTree(scan.points).query(truth["scanned"][::10], distance_upper_bound=UNSEEN)[0] == np.inf
     pair = np.float32(1 / 255) * np.array([colours[nearest], truth["colours"][::10]], np.float32)
     unlike = np.linalg.norm(np.subtract(*cv2.cvtColor(pair, cv2.COLOR_RGB2Lab)), axis=1)
-    return {"distance": gaps.mean(), "worst": np.percentile(gaps, 99), "colour": unlike[unseen].mean()}
+    colour = unlike[unseen].mean() if np.ptp(truth["colours"], axis=0).any() else np.nan
+    return {"distance": gaps.mean(), "worst": np.percentile(gaps, 99), "colour": colour}
 
 
 def departure(skin: Surface, scan: Surface) -> float:
@@ -177,7 +178,7 @@ def score(out: Path, results: Path, inputs: str) -> dict[str, dict[str, float]]:
             rows[file.stem] = compare(unposed(armature, truth["turns"], truth["hips"]), truth, scan) | {"seen": seen}
     if not rows:
         sys.exit(f"There are no truth files under {out}; write them with `make`.")
-    rows["mean"] = {name: float(np.mean([row[name] for row in rows.values()])) for name in rows[file.stem]}
+    rows["mean"] = {name: float(np.nanmean([row[name] for row in rows.values()])) for name in rows[file.stem]}
     return {take: {name: round(float(value), 2) for name, value in row.items()} for take, row in rows.items()}
 
 

@@ -41,9 +41,7 @@ def apply_edit(target: bpy.types.Object, edit: Edit) -> None:
         "CORNER": np.append(np.flatnonzero(loops_kept), np.repeat(starts[edit.donors], 3)),
         "EDGE": np.flatnonzero(edges_kept),
     }
-    own = [
-        a for a in mesh.attributes if a.data_type in attributes.LAYOUTS and a.name[0] != "." and a.name != "position"
-    ]
+    own = [a for a in mesh.attributes if a.data_type in attributes.LAYOUTS and _is_carried(a.name)]
     layers = [(a.name, a.data_type, a.domain, attributes.values_of(a)[sources[a.domain]]) for a in own]
     normals = attributes.read(mesh.corner_normals, "vector", 3)[loops_kept] if mesh.has_custom_normals else None
     colours, uvs = mesh.color_attributes, mesh.uv_layers
@@ -85,6 +83,11 @@ def write_last(layer: bpy.types.Attribute, values: np.ndarray, chosen: Mask) -> 
     rows = attributes.values_of(layer)
     rows[len(rows) - len(values) :][chosen] = values[chosen]
     layer.data.foreach_set(attributes.LAYOUTS[layer.data_type][0], rows.ravel())
+
+
+def _is_carried(name: str) -> bool:
+    """Hidden layers are topology or selection, but for the seams of Blender 4.2."""
+    return name == ".uv_seam" or not (name.startswith(".") or name in ("position", "custom_normal"))
 
 
 def _with_edges_of(edges: Indices, triangles: Indices) -> tuple[Indices, Indices]:
