@@ -79,6 +79,9 @@ def write_document(
     notes = document.imported.notes if document.imported else []
     if document.actor is None and document.imported is None:
         start_document()
+    if isinstance(result, Result) and "blend" not in paths and paths.keys() & {"glb", "fbx"}:
+        # Only a .blend can hold a cloud, so weighting its points would be wasted.
+        result = replace(result, settings=replace(result.settings, mesh_clouds=True))
     actor = _actor(document.actor) if document.actor else None
     if not isinstance(result, Result):
         from ..scene.builders.shot import add_shot, look_through

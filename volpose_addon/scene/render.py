@@ -13,6 +13,7 @@ from ..core.model.arrays import Bytes
 from ..core.model.errors import VolPoseError
 from ..core.model.surface import Surface
 from ..core.views import shading
+from ..core.views.projection import project_surface
 from . import attributes
 from .cameras import camera_object
 from .context import temporary_data
@@ -24,9 +25,13 @@ GAMMA = 2.2  # near enough to sRGB's curve to carry a factor across it
 MOST_POINTS = 600_000
 _TARGA_HEADER = 18  # bytes
 
+MOST_FACES = 1_500_000  # past which each pixel has many, and Cycles would take gigabytes to draw the same
+
 
 def render_surface(surface: Surface, cameras: Sequence[Camera]) -> list[Bytes]:
     """One sRGB picture for each camera, top row first, from a scene that is removed afterwards."""
+    if surface.faces is not None and len(surface.faces) > MOST_FACES:
+        return project_surface(surface, cameras)
     if "cycles" not in bpy.context.preferences.addons:
         raise VolPoseError("Cycles is turned off; enable it in Preferences, or set Renderer to Point Projection.")
     with temporary_data(), tempfile.TemporaryDirectory() as folder:

@@ -3,10 +3,13 @@
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import cg, splu
 
 from ..model.arrays import Floats, Indices, Mask
 from .graphs import unique_edges
+
+MOST_FACTORED = 100_000  # unknowns, each of which takes 2 kB to factorise
+FIRM_PULL = 1e-5  # with this on every vertex, conjugate gradients converge soon
 
 
 def mesh_edges(faces: Indices) -> Indices:
@@ -37,6 +40,10 @@ def screened(links: sparse.csr_matrix, values: Floats, pulls: Floats, fixed: Mas
         sums += rows @ (result * fixed[:, None])
     if len(free):
         system = sparse.diags(np.ravel(rows.sum(axis=1)) + pulls[free]) - rows[:, free]
+        if len(free) > MOST_FACTORED and pulls[free].min() > FIRM_PULL:
+            for column, own in enumerate(sums.T):
+                result[free, column] = cg(system, own, result[free, column], rtol=1e-3)[0]
+            return result
         factors = splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
         result[free] = factors.solve(sums)
     return result

@@ -8,6 +8,7 @@ from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from ..geometry.graphs import cell_keys, connected_components, totals, unique_edges, weld_vertices
+from ..geometry.half_edges import area_normals, compacted
 from ..model.arrays import Floats, Indices, Mask
 from ..model.rotations import unit
 from ..scan.outer_surface import unsigned_normals
@@ -15,6 +16,7 @@ from ..scan.outer_surface import unsigned_normals
 PATCH, HAND_PATCH = 0.02, 0.008  # metres across
 HAND_REACH = 0.13  # metres from the middle of a hand
 BODY_REACH = 1.5  # metres from the pelvis, past which patches are coarse
+BLOCK = 500_000  # faces at a time, which bounds the memory
 NEIGHBOURS = 7
 
 
@@ -78,20 +80,29 @@ def surface_graph(points: Floats, faces: Indices | None, hands: Floats) -> Surfa
     cells = cell_keys(points / sizes[:, None]) + (sizes * 1000).astype(int)
     if faces is None:
         return _of_cloud(points, np.unique(cells, return_inverse=True)[1], sizes)
-    twins = weld_vertices(points)
-    edges = np.column_stack([twins[faces].ravel(), twins[faces[:, [1, 2, 0]]].ravel()])
-    within = cells[edges[:, 0]] == cells[edges[:, 1]]
-    groups = connected_components(len(points), edges[within])[twins]
+    twins, inner, outer = weld_vertices(points).astype(np.int32), [], []
+    blocks = np.array_split(faces, len(faces) // BLOCK + 1)
+    for block in blocks:
+        edges = twins[block[:, [0, 1, 1, 2, 2, 0]]].reshape(-1, 2)
+        within = cells[edges[:, 0]] == cells[edges[:, 1]]
+        used, links = compacted(edges[within], len(points))
+        pieces = connected_components(len(used), links)
+        firsts = np.empty(len(used), np.int32)
+        firsts[pieces] = used
+        inner.append(np.column_stack([used, firsts[pieces]]))  # one link a vertex joins the same as all the edges
+        outer.append(edges[~within])
+    groups = connected_components(len(points), np.vstack(inner))[twins]
     loose = np.bincount(faces.ravel(), minlength=len(points)) == 0
     groups[loose] = len(points) + np.unique(cells[loose], return_inverse=True)[1]
     of_point = (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
     counts = np.bincount(of_point)
-    corners = points[faces]
-    crosses = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    shares = np.column_stack([crosses, np.sqrt(np.einsum("nc,nc->n", crosses, crosses))]) / 6
-    sums = sum(totals(of_point[corner], shares, len(counts)) for corner in faces.T) + np.array([0, 0, 0, 1e-7])
+    sums = np.tile([0, 0, 0, 1e-7], (len(counts), 1))
+    for block in blocks:
+        crosses = area_normals(points, block)
+        shares = np.column_stack([crosses, np.sqrt(np.einsum("nc,nc->n", crosses, crosses))]) / 6
+        sums += sum(totals(of_point[corner], shares, len(counts)) for corner in block.T)
     centres = totals(of_point, points, len(counts)) / counts[:, None]
-    return SurfaceGraph(of_point, centres, unit(sums[:, :3]), sums[:, 3], unique_edges(of_point[edges[~within]]))
+    return SurfaceGraph(of_point, centres, unit(sums[:, :3]), sums[:, 3], unique_edges(of_point[np.vstack(outer)]))
 
 
 def _of_cloud(points: Floats, of_point: Indices, sizes: Floats) -> SurfaceGraph:

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ...core.model.arrays import Bytes, Indices, Mask
+from ...core.model.memory import release_memory
 from ...core.model.surface import Surface
 from ...core.surface.completion.pipeline import Patch, complete
 from ...core.surface.completion.weighting import rows_of
@@ -14,6 +15,7 @@ from ..characters import ANCHOR, ANCHOR_PULL, REBUILT, SCANNED
 from ..materials import Palette, colour_sockets, upstream
 from ..mesh_extraction import read_meshes
 from ..objects import UV
+from ..triangles import triangle_polygons
 from ..versions import shader_tree
 from .mesh_editing import Edit, apply_edit, write_last
 from .skin_build import SkinBuild, Steps
@@ -26,12 +28,13 @@ def complete_skins(build: SkinBuild) -> Steps[None]:
     if not skins or any(SCANNED in skin.data.attributes or not skin.data.polygons for skin in skins):
         return
     surface = read_meshes(skins, Palette().paint)
-    polygons = [attributes.read(skin.data.loop_triangle_polygons, "value", dtype=np.int32) for skin in skins]
+    polygons = [triangle_polygons(skin.data) for skin in skins]
     starts = np.cumsum([0, *(len(skin.data.polygons) for skin in skins)]).tolist()
     owners = np.concatenate([own + start for own, start in zip(polygons, starts, strict=False)])
     cloud = build.meshed[1] if build.meshed and skins == [build.meshed[0]] else None
     work = partial(complete, surface, build.joints, build.proxy, build.settings.influences)
     done = yield "Completing", partial(work, owners if len(owners) > starts[-1] else None, build.other_frames, cloud)
+    release_memory()
     build.binding, patch = None if done.is_fused else done.binding, done.patch
     if patch is None:
         return

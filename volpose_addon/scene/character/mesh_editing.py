@@ -38,11 +38,12 @@ def apply_edit(target: bpy.types.Object, edit: Edit) -> None:
     sources = {
         "POINT": np.append(np.flatnonzero(edit.points_kept), point_donors[count:]),
         "FACE": np.append(np.flatnonzero(edit.polygons_kept), edit.donors),
-        "CORNER": np.append(np.flatnonzero(loops_kept), np.repeat(starts[edit.donors], 3)),
+        "CORNER": np.append(np.flatnonzero(loops_kept).astype(np.int32), np.repeat(starts[edit.donors], 3)),
         "EDGE": np.flatnonzero(edges_kept),
     }
     own = [a for a in mesh.attributes if a.data_type in attributes.LAYOUTS and _is_carried(a.name)]
     layers = [(a.name, a.data_type, a.domain, attributes.values_of(a)[sources[a.domain]]) for a in own]
+    del sources
     normals = attributes.read(mesh.corner_normals, "vector", 3)[loops_kept] if mesh.has_custom_normals else None
     colours, uvs = mesh.color_attributes, mesh.uv_layers
     chosen = colours.active_color_name, colours.default_color_name, uvs.active_index, [uv.active_render for uv in uvs]

@@ -23,6 +23,7 @@ from .. import attributes
 from ..characters import ANCHOR, ANCHOR_PULL, CAP, PLACED, REBUILT, SCANNED, SOURCE
 from ..materials import Palette
 from ..mesh_extraction import read_meshes
+from ..triangles import by_triangle, corner_vertices, triangle_polygons
 from .skin_build import SkinBuild, Steps
 from .vertex_groups import read_groups, sign_groups, write_groups
 
@@ -127,8 +128,8 @@ def _scanned(mesh: bpy.types.Mesh) -> Floats:
 
 def _triangles(mesh: bpy.types.Mesh) -> tuple[Indices, Indices]:
     """The scan's own (n, 3) triangles, and the polygon of each."""
-    triangles = attributes.read(mesh.loop_triangles, "vertices", 3, np.int32)
-    polygons = attributes.read(mesh.loop_triangle_polygons, "value", dtype=np.int32)
+    triangles = by_triangle(mesh, corner_vertices(mesh))
+    polygons = triangle_polygons(mesh)
     own = ~_flags(mesh, CAP)[polygons]
     return triangles[own], polygons[own]
 

@@ -30,6 +30,7 @@ UNLIKE = 12.0  # CIELAB units
 SPECK, SHORT = 0.0008, 0.08  # square metres and metres: webs that are smaller and open less are only creases
 MODELLED = 0.25  # the same length on a modelled mesh, whose creases are coarse and whose limbs are seldom fused
 ISLAND = 0.006  # square metres, under which a piece that the cuts leave adrift is dropped
+BLOCK = 20_000  # points judged at a time, which bounds the memory
 
 
 def bridge_ends(scan: Scan, webs: Mask) -> Mask:
@@ -96,12 +97,14 @@ def _foreign(points: Floats, opened: Floats, colours: Floats, parts: Indices, di
     clear = clear[:: len(clear) // 1500 + 1]
     if len(clear) < 64:
         return foreign
-    near = clear[KDTree(points[clear]).query(points[judged], 32)[1]]
-    before, after = (np.linalg.norm(each[near] - each[judged, None], axis=2) for each in (points, opened))
-    other = (after > 1.3 * before + 0.02) & (parts[near] != parts[judged, None])
-    unlike = np.linalg.norm(colours[near] - colours[judged, None], axis=2)
-    own, theirs = (np.partition(np.where(side, unlike, 1e3), 2, axis=1)[:, 2] for side in (~other, other))
-    foreign[judged] = (own > UNLIKE) & (own < 1e3) & (theirs < 0.7 * own)
+    tree = KDTree(points[clear])
+    for some in np.array_split(judged, len(judged) // BLOCK + 1):
+        near = clear[tree.query(points[some], 32)[1]]
+        before, after = (np.linalg.norm(each[near] - each[some, None], axis=2) for each in (points, opened))
+        other = (after > 1.3 * before + 0.02) & (parts[near] != parts[some, None])
+        unlike = np.linalg.norm(colours[near] - colours[some, None], axis=2)
+        own, theirs = (np.partition(np.where(side, unlike, 1e3), 2, axis=1)[:, 2] for side in (~other, other))
+        foreign[some] = (own > UNLIKE) & (own < 1e3) & (theirs < 0.7 * own)
     return foreign
 
 
