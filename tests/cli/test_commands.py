@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from volpose_addon.cli import commands, main
-from volpose_addon.cli.arguments import settings_table
+from volpose_addon.cli.arguments import _shown, flag
 from volpose_addon.cli.takes import name_takes
+from volpose_addon.core.model.settings import DECLARATIONS, Settings
 from volpose_addon.core.model.skeleton import PAPER_JOINTS
 
 ROOT = Path(__file__).parents[2]
@@ -145,6 +146,20 @@ def test_real_scans_stand_on_their_feet(bpy, real_scans, tmp_path, name, unit):
     assert (result["unit"], result["up"]) == (unit, "y")
     heights = [joints[joint][1] for joint in ("left_ankle", "left_knee", "pelvis", "neck", "head")]
     assert heights == sorted(heights)
+
+
+def settings_table():
+    """The manual's table of settings, in Markdown."""
+    rows = ["| Flag | In the panel | Values | Default | Meaning |", "|---|---|---|---|---|"]
+    for name, declared in DECLARATIONS.items():
+        values = f"`{flag('no_' + name)}` turns it off" if getattr(Settings(), name) is True else ""
+        if declared.choices:
+            values = ", ".join(f"`{choice}`" for choice in declared.choices)
+        elif declared.limits:
+            values = f"{declared.limits[0]:g} to {declared.limits[1]:g} {declared.unit}".strip()
+        default = _shown(getattr(Settings(), name))
+        rows.append(f"| `{flag(name)}` | {declared.label} | {values} | {default} | {declared.help}. |")
+    return "\n".join(rows)
 
 
 def test_the_manuals_table_of_settings_is_current():

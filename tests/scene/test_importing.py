@@ -109,3 +109,16 @@ def test_the_file_browser_offers_every_format():
 def test_a_formats_convention_holds_only_where_the_points_agree(low, high, unit, up):
     settings = with_convention(Settings(), np.array([low, high], float), Convention("m", "y"))
     assert (settings.unit, settings.up) == (unit, up)
+
+
+def test_an_objs_one_material_keeps_its_texture_under_another_name(bpy, tmp_path):
+    import cv2
+
+    from volpose_addon.scene.importing import import_with_blender
+
+    cv2.imwrite(str(tmp_path / "a.png"), np.full((2, 2, 3), (10, 20, 200), np.uint8))
+    (tmp_path / "a.mtl").write_text("newmtl skin.006\nmap_Kd a.png\n")
+    (tmp_path / "a.obj").write_text("mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl skin\nf 1/1 2/1 3/1\n")
+    surface = import_with_blender(tmp_path / "a.obj").surface()
+    assert surface.textures.images[0][0, 0].tolist() == [200, 20, 10] and surface.points[1].tolist() == [1, 0, 0]
+    assert len(bpy.data.objects) == len(bpy.data.materials) == 1

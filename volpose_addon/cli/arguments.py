@@ -93,20 +93,6 @@ def _shown(value: object) -> str:
     return ("on" if value else "off") if isinstance(value, bool) else str(value)
 
 
-def settings_table() -> str:
-    """The manual's table of settings, in Markdown."""
-    rows = ["| Flag | In the panel | Values | Default | Meaning |", "|---|---|---|---|---|"]
-    for name, declared in DECLARATIONS.items():
-        values = f"`{flag('no_' + name)}` turns it off" if getattr(Settings(), name) is True else ""
-        if declared.choices:
-            values = ", ".join(f"`{choice}`" for choice in declared.choices)
-        elif declared.limits:
-            values = f"{declared.limits[0]:g} to {declared.limits[1]:g} {declared.unit}".strip()
-        default = _shown(getattr(Settings(), name))
-        rows.append(f"| `{flag(name)}` | {declared.label} | {values} | {default} | {declared.help}. |")
-    return "\n".join(rows)
-
-
 def _formats(allowed: Sequence[str], text: str) -> tuple[str, ...]:
     kinds = tuple(dict.fromkeys(text.lower().replace(",", " ").split()))
     if not kinds or not set(kinds) <= set(allowed):

@@ -82,7 +82,9 @@ def write_document(
     if isinstance(result, Result) and "blend" not in paths and paths.keys() & {"glb", "fbx"}:
         # Only a .blend can hold a cloud, so weighting its points would be wasted.
         result = replace(result, settings=replace(result.settings, mesh_clouds=True))
-    actor = _actor(document.actor) if document.actor else None
+    if actor := _actor(document.actor) if document.actor else None:
+        shown, asked = (characters.linked(actor, "rig") or actor).volpose.settings, document.settings
+        shown.lods, shown.unlit = asked.lods or shown.lods, asked.unlit or shown.unlit
     if not isinstance(result, Result):
         from ..scene.builders.shot import add_shot, look_through
 

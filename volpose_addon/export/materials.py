@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import bpy
 
-from ..scene.materials import colour_sockets
+from ..scene.materials import Palette, colour_sockets, linked_inputs
 from ..scene.nodes import add_node
 from ..scene.objects import MATTE
 from ..scene.versions import empty_shader_tree, shader_tree
@@ -21,15 +21,20 @@ def copy_materials(meshes: Iterable[bpy.types.Object]) -> dict[bpy.types.Materia
 
 
 def fill_slots(mesh: bpy.types.Object) -> None:
-    """glTF shows a face without a material as metal, and FBX as whatever the engine likes."""
+    """glTF shows a face without a material as metal, and no vertex colours under a material that ignores them."""
     if not mesh.material_slots:
         mesh.data.materials.append(None)
-    for slot in (slot for slot in mesh.material_slots if slot.material is None):
+    colours = mesh.data.color_attributes
+    for slot in (slot for slot in mesh.material_slots if not slot.material or (colours and _is_blank(slot.material))):
         slot.material = bpy.data.materials.new("Scan")
-        tree, colours = empty_shader_tree(slot.material), mesh.data.color_attributes
+        tree = empty_shader_tree(slot.material)
         given = {"Base Color": add_node(tree, "ShaderNodeVertexColor").outputs[0]} if colours else {}
         shader = add_node(tree, "ShaderNodeBsdfPrincipled", given)
         add_node(tree, "ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})
+
+
+def _is_blank(material: bpy.types.Material) -> bool:
+    return not linked_inputs(material) and (paint := Palette().paint(material)).is_blank and paint.attribute is None
 
 
 def principled(material: bpy.types.Material) -> bpy.types.Node | None:

@@ -16,12 +16,13 @@ from ..core.model.settings import Settings
 from ..core.model.surface import Surface
 from ..core.scan.segmentation import drop_nonfinite
 from ..formats.inputs import BLENDER_SUFFIXES, Convention, check_input, with_convention
-from ..formats.scans.obj import missing_libraries, read_obj, suits_blender
+from ..formats.scans.obj import has_one_textured_material, missing_libraries, read_obj, suits_blender
 from ..formats.scans.ply_writing import stated_in
 from ..formats.scans.readers import read_scan
 from . import images
 from .context import set_mode
 from .importer_process import rehearse
+from .materials import linked_inputs
 from .mesh_extraction import read_surface, world_points
 from .objects import MISSING, add_scan, show_cloud
 from .rigs import has_geometry, roots
@@ -85,13 +86,18 @@ def import_with_blender(path: Path) -> Imported:
 
 
 def _obj(path: str) -> tuple[Floats, Convention]:
-    to_file = np.eye(4)
+    to_file, before = np.eye(4), set(bpy.data.objects)
     if suits_blender(Path(path)):
         bpy.ops.wm.obj_import(filepath=path, forward_axis="Y", up_axis="Z")
-    else:
-        surface = drop_nonfinite(read_scan(Path(path), read_obj))
-        to_file[:3, 3] = np.median(surface.points, axis=0)
-        add_scan(Path(path).stem, replace(surface, points=surface.points - to_file[:3, 3]))
+        made = set(bpy.data.objects) - before
+        materials = {material for each in made for material in each.data.materials if material}
+        if len(materials) != 1 or any(map(linked_inputs, materials)) or not has_one_textured_material(Path(path)):
+            return to_file, Convention()
+        # The OBJ and its library call their one material by different names, so Blender has left the texture out.
+        bpy.data.batch_remove([*made, *(each.data for each in made), *materials])
+    surface = drop_nonfinite(read_scan(Path(path), read_obj))
+    to_file[:3, 3] = np.median(surface.points, axis=0)
+    add_scan(Path(path).stem, replace(surface, points=surface.points - to_file[:3, 3]))
     return to_file, Convention()
 
 

@@ -222,3 +222,13 @@ def test_a_heavy_mesh_is_written_as_blender_would_write_it(bpy, make, textured, 
         colours = surface.colours[surface.faces] * is_plain[:, None, None]
         found.append(np.dstack([surface.points[surface.faces], surface.textures.uvs, colours / 2000]))
     assert is_plain.any() and np.abs(found[0] - found[1]).max() < 1e-3
+
+
+def test_vertex_colours_show_through_a_blank_material(bpy, make, characters, tmp_path):
+    character = make()
+    for skin in characters.skins_of(character):
+        skin.data.materials.clear()
+        skin.data.materials.append(bpy.data.materials.new("Blank"))
+    exported(character, tmp_path / "a.glb")
+    data = (tmp_path / "a.glb").read_bytes()
+    assert b"COLOR_0" in data and b"COLOR_1" not in data

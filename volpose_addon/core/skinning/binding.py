@@ -45,15 +45,12 @@ class Binding:
     parts: Indices  # (points,): the body part that each point was given to, as an index into PARTS
 
 
-def bind(surface: Surface, joints: Joints, proxy: ProxyBody, influences: int = 4, open_fists: bool = False) -> Binding:
-    """Weights for every point of a surface, which is in metres and in the same pose as the joints and the proxy.
-
-    With `open_fists`, a hand that was scanned as one lump keeps its fingers' weights.
-    """
+def bind(surface: Surface, joints: Joints, proxy: ProxyBody, influences: int = 4) -> Binding:
+    """Weights for every point of a surface, which is in metres and in the same pose as the joints and the proxy."""
     surface, joints, proxy = normalised(surface, joints, proxy)
     with one_blas_thread():
         patches, scenery = _graph_and_scenery(surface, joints, proxy)
-        table, parts, patches = _patch_weights(surface, patches, joints, proxy, scenery, open_fists)
+        table, parts, patches = _patch_weights(surface, patches, joints, proxy, scenery)
         weights = _interpolated(surface.points, patches, table, influences)
         return Binding(weights, scenery[patches.of_point], parts.astype(np.int8)[patches.of_point])
 
@@ -102,7 +99,7 @@ def _oriented(patches: SurfaceGraph, outwards: Floats, gaps: Floats, is_cloud: b
 
 
 def _patch_weights(
-    surface: Surface, patches: SurfaceGraph, joints: Joints, proxy: ProxyBody, scenery: Mask, open_fists: bool
+    surface: Surface, patches: SurfaceGraph, joints: Joints, proxy: ProxyBody, scenery: Mask
 ) -> tuple[Floats, Indices, SurfaceGraph]:
     """(patches, bones), each patch's part, and the patches without the links between limbs that only touch."""
     names, part_of_bone = np.array(PARTS), parts_of_bones(joints)
@@ -152,7 +149,7 @@ def _patch_weights(
         _without_arms(
             table, np.minimum(2 * patches.smoothed(1.0 * drapes, np.ones(len(table)), WEIGHT_REACH), 1), joints
         )
-    for side in () if open_fists else SIDES:
+    for side in SIDES:
         _close_fist(table, patches, labels == f"{side}_hand", joints, side)
     return sharpen_weights(table, joints), parts, patches
 

@@ -65,8 +65,7 @@ def with_twists(pose: Joints, rest: Joints) -> Joints:
     spans = np.array([twist.span for twist in TWISTS.values()])
     heads = pose.positions[limbs] + spans[:, :1] * (pose.tails - pose.positions)[limbs]
     lengths = np.diff(spans) * np.einsum("jba,jb->ja", pose.rotations, pose.tails - pose.positions)[limbs]
-    added: tuple[Floats, ...]
-    added = heads, heads + np.einsum("jab,jb->ja", rotations, lengths), rotations, pose.confidence[limbs]
+    added = heads, heads + np.einsum("jab,jb->ja", rotations, lengths), np.array(rotations), pose.confidence[limbs]
     own = pose.positions, pose.tails, pose.rotations, pose.confidence
     return Joints(skeleton, *(np.concatenate(pair) for pair in zip(own, added, strict=True)))
 

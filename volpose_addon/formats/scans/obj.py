@@ -80,14 +80,18 @@ def _surface(text: bytes, folder: Path) -> Surface:
     mesh = replace(cloud, faces=checked(indices[:, 0] - 1, len(vertices))[corners])
     names = [_decoded(part.partition(b"\n")[0]) for part in named]
     libraries = _libraries(text, folder)
-    maps = {name: file for name, file in _colour_maps(libraries).items() if name in names or not names}
+    materials = _materials(libraries)
+    # With only one material, capture systems often leave out `usemtl`, and re-exports give it another name.
+    if len(materials) == len(set(names)) == 1:
+        names = list(materials) * len(names)
+    used = {name: text for name, text in materials.items() if name in names or not names}
+    maps = {name: found[1] for name, text in used.items() if (found := _MAP.search(text))}
     pictures = {file: read_texture(folder, file) for file in set(maps.values())}
     images = {name: picture for name, file in maps.items() if (picture := pictures[file]) is not None}
     lost = sorted(file for file, picture in pictures.items() if picture is None)
     mesh = replace(mesh, missing=(*(library.name for library in libraries if not library.is_file()), *lost))
     if not images or indices.shape[1] < 2 or not indices[:, 1].any():
         return mesh
-    # Capture systems often leave out `usemtl` when there is only one material.
     slots = [list(images).index(name) if name in images else -1 for name in ("", *names)] if names else [0]
     uvs = _table(_rows(text, b"vt"))[:, :2].astype(np.float32)
     face_image = np.repeat(slots, [len(part) for part in parts])[polygon]
@@ -135,8 +139,13 @@ def _libraries(text: bytes, folder: Path) -> list[Path]:
     return [folder / re.split(r"[\\/]", _decoded(name))[-1] for name in _LIBRARY.findall(text)]
 
 
-def _colour_maps(libraries: list[Path]) -> dict[str, str]:
-    """Each picture's name, by material name."""
+def _materials(libraries: list[Path]) -> dict[str, str]:
+    """Each one's text, by its name."""
     texts = (_decoded(library.read_bytes()) for library in libraries if library.is_file())
     materials = (material for each in texts for material in re.split(r"(?m)^\s*newmtl", each)[1:])
-    return {each.partition("\n")[0].strip(): found[1] for each in materials if (found := _MAP.search(each))}
+    return {each.partition("\n")[0].strip(): each for each in materials}
+
+
+def has_one_textured_material(path: Path) -> bool:
+    materials = _materials(_libraries(_lines(_head(path)), path.parent))
+    return len(materials) == 1 and any(map(_MAP.search, materials.values()))
