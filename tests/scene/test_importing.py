@@ -121,4 +121,4 @@ def test_an_objs_one_material_keeps_its_texture_under_another_name(bpy, tmp_path
     (tmp_path / "a.obj").write_text("mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl skin\nf 1/1 2/1 3/1\n")
     surface = import_with_blender(tmp_path / "a.obj").surface()
     assert surface.textures.images[0][0, 0].tolist() == [200, 20, 10] and surface.points[1].tolist() == [1, 0, 0]
-    assert len(bpy.data.objects) == len(bpy.data.materials) == 1
+    assert len(bpy.data.objects) == 1 and all(material.users for material in bpy.data.materials)

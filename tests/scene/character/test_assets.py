@@ -224,9 +224,11 @@ def test_a_heavy_mesh_is_written_as_blender_would_write_it(bpy, make, textured, 
     assert is_plain.any() and np.abs(found[0] - found[1]).max() < 1e-3
 
 
-def test_vertex_colours_show_through_a_blank_material(bpy, make, characters, tmp_path):
+def test_vertex_colours_show_through_a_blank_material(bpy, make, tmp_path):
+    from volpose_addon.scene.characters import skins_of
+
     character = make()
-    for skin in characters.skins_of(character):
+    for skin in skins_of(character):
         skin.data.materials.clear()
         skin.data.materials.append(bpy.data.materials.new("Blank"))
     exported(character, tmp_path / "a.glb")
