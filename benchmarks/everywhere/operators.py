@@ -33,7 +33,7 @@ def cloud(inputs: Path, out: Path, _scale: int) -> Presses:
     ops.rig()
     yield "Rig Scan, cloud"
     ops.show_joints()
-    yield "Show Scan and Joints"
+    yield "Scan and Joints"
     bpy.context.object.volpose.settings.slab = 0.02
     yield "A slider"
     for name, press in {
@@ -66,6 +66,12 @@ def mesh(_inputs: Path, out: Path, scale: int) -> Presses:
     yield ""
     bpy.ops.volpose.rig()
     yield "Rig Scan, mesh"
+    for name, press in {
+        "Rest Pose": bpy.ops.volpose.rest_pose,
+        "Range of Motion": bpy.ops.volpose.range_of_motion,
+    }.items():
+        press(), press()
+        yield f"{name}, in and out"
     yield from _character(out, "mesh")
 
 
