@@ -56,7 +56,10 @@ def test_a_corrected_scan_is_up_to_date_and_can_be_corrected_bound_and_exported(
     assert not rigs.is_stale(rig) and not characters.is_behind(character, rig.volpose.settings)
     assert rigs.read_settings(rig.volpose.settings).slab == 0.04 and list(rigs.pins_of(rig)) == ["left_knee"]
     before = world_points([skin])
+    skin.vertex_groups["mixamorig:Spine"].add([0], 0.25, "REPLACE")
     assert bpy.ops.volpose.pin(joint="right_elbow") == bpy.ops.volpose.rebind() == {"FINISHED"}
+    assert skin.vertex_groups["mixamorig:Spine (edited)"].weight(0) == 0.25
+    assert not any(group.name.endswith(".001") for group in skin.vertex_groups)
     assert np.allclose(character.pose.bones["mixamorig:LeftLeg"].head, facts["knee"], atol=1e-4)
     assert np.abs(world_points([skin])[: len(before)] - before).max() < 1e-3
     assert skin.vertex_groups["mixamorig:Head"].lock_weight

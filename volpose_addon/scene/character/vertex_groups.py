@@ -71,17 +71,15 @@ def sign_groups(skin: bpy.types.Object, table: sparse.csr_array) -> None:
 
 
 def save_painted(skin: bpy.types.Object, names: Sequence[str]) -> None:
-    """Copy each unlocked group that has been painted, before it is replaced."""
-    if CHECKSUM not in skin.data.attributes:
-        return
+    """Copy each unlocked group that has been painted, before it is replaced. Version 1 left no way to tell which."""
     table, groups = read_groups(skin, names), skin.vertex_groups
     is_locked = np.array([name in groups and groups[name].lock_weight for name in names])
-    is_changed = (
-        np.abs(table @ _codes(len(names)) - attributes.read(skin.data.attributes[CHECKSUM].data, "value")) > 1e-3
-    )
-    painted = is_changed & (table @ is_locked.astype(float) == 0)
+    painted = np.ones(table.shape[0], bool)
+    if signed := skin.data.attributes.get(CHECKSUM):
+        is_changed = np.abs(table @ _codes(len(names)) - attributes.read(signed.data, "value")) > 1e-3
+        painted = is_changed & (table @ is_locked.astype(float) == 0)
     active, columns = groups.active_index, table.tocsc()
-    for column in np.flatnonzero(painted.astype(float) @ table).tolist():
+    for column in np.flatnonzero((painted.astype(float) @ table) * ~is_locked).tolist():
         copy, own = groups.new(name=f"{names[column]} (edited)"), slice(*columns.indptr[column : column + 2])
         for vertex, weight in zip(columns.indices[own].tolist(), columns.data[own].tolist(), strict=True):
             copy.add([vertex], weight, "REPLACE")
