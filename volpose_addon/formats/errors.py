@@ -6,6 +6,7 @@ from typing import BinaryIO
 MAX_POINTS = 100_000_000
 MAX_FACES = 50_000_000
 MAX_HEADER_BYTES = 65_536
+LAST_FRAME = 1_048_574  # where Blender's timeline ends
 
 
 class UnreadableError(Exception):

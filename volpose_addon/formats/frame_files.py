@@ -8,9 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from ..core.model.errors import VolPoseError
+from .errors import LAST_FRAME
 from .frame_times import (
     FASTEST,
-    LARGEST_COUNTER,
     TOKEN,
     frame_numbers,
     frame_rate,
@@ -20,7 +20,6 @@ from .frame_times import (
     tokens,
 )
 
-LAST_FRAME = LARGEST_COUNTER  # where Blender's timeline ends
 NAMED = 4  # of the files that are left out
 RIVAL = 0.25  # of the longest series: any shorter one is taken for stray files
 _NUMBER = re.compile(r"\d{9,}\.\d+|\d+")  # seconds since 1970 come with a fraction

@@ -8,9 +8,10 @@ from datetime import date
 from itertools import accumulate, pairwise
 from statistics import linear_regression, median
 
+from .errors import LAST_FRAME
+
 CAMERA_RATES = (5, 6, 10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240)
 FASTEST = 500  # frames a second; names that step faster count frames
-LARGEST_COUNTER = 1_048_574
 _YEARS_2000_TO_2100 = (9.4e8, 4.2e9)  # seconds since 1970
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ticks": 1e7, "ns": 1e9}
 _DATE = r"(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?[0-3]\d"
@@ -119,7 +120,7 @@ def _counted_times(counts: Sequence[Sequence[str]]) -> list[float] | None:
         return _fractions([int(whole) for whole, _, _ in counts], [fraction for _, fraction, _ in counts])
     if step <= 1:
         return None
-    if largest > LARGEST_COUNTER:
+    if largest > LAST_FRAME:
         since_1970 = [n for n in _PER_SECOND.values() if _YEARS_2000_TO_2100[0] < largest / n < _YEARS_2000_TO_2100[1]]
         paced = [
             n for slowest in (4, 1) for n in (*since_1970, *_PER_SECOND.values()) if slowest <= n / step <= FASTEST

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 import bpy
 
 from ..core.model.errors import VolPoseError, naming
-from ..worker.client import Worker
 from ..worker.protocol import Call, Request, Status
 from .continuation import Continuation, Pending
 from .feedback import failed, is_artist_busy, redraw, say_in_status_bar
 
 if TYPE_CHECKING:
     from ..core.model.surface import Surface
+    from ..worker.client import Worker
 
 
 class Note(str):
@@ -54,7 +54,9 @@ class Runner:
     def is_continuing(self) -> bool:
         return self._continuation is not None
 
-    def warm_up(self, python: str | None = None) -> Worker:
+    def warm_up(self, python: str | None = None) -> "Worker":
+        from ..worker.client import Worker
+
         if self.worker is None or not self.worker.is_alive:
             self.worker = Worker(python)
         return self.worker

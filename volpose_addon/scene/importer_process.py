@@ -2,20 +2,24 @@
 
 import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 
 from ..core.model.errors import VolPoseError
-from ..worker.client import Worker, WorkerLostError, is_worker
 from ..worker.protocol import Call
 
+if TYPE_CHECKING:
+    from ..worker.client import Worker
+
 _turn = threading.Lock()  # a render changes frames on a thread of its own
-_idle: list[Worker] = []
+_idle: list["Worker"] = []
 
 
 def call_in_other_blender(function: str, path: Path) -> Any:
     """One of `scene.trial_import`'s functions. The process is kept for the next file."""
+    from ..worker.client import Worker, WorkerLostError
+
     with _turn:
         worker = _idle.pop() if _idle and _idle[-1].is_alive else Worker(blender=bpy.app.binary_path, quiet=True)
         try:
@@ -32,6 +36,8 @@ def call_in_other_blender(function: str, path: Path) -> Any:
 
 def rehearse(path: Path) -> None:
     """Raises what importing the file here would, or in place of a crash. A worker has nothing to lose."""
+    from ..worker.client import is_worker
+
     if not is_worker():
         call_in_other_blender("try_file", path)
 

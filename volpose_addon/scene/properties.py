@@ -20,7 +20,7 @@ from bpy.props import (
 )
 
 from ..core.model.settings import DECLARATIONS, Declaration, Settings
-from ..formats.frame_files import LAST_FRAME
+from ..formats.errors import LAST_FRAME
 from .characters import character_of
 from .rigs import is_rig
 

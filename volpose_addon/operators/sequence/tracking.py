@@ -11,7 +11,7 @@ from mathutils import Vector
 
 from ...core.model.errors import VolPoseError
 from ...core.model.messages import joint_label
-from ...formats.frame_files import LAST_FRAME
+from ...formats.errors import LAST_FRAME
 from ...scene import characters, rigs
 from ...scene.sequence import captures, takes
 from ..feedback import failed
