@@ -95,7 +95,7 @@ def scan(points: ArrayLike, colours: ArrayLike | None = None, faces: ArrayLike |
 
 
 def read(path: str | PathLike[str]) -> Surface:
-    """A PLY, PCD, XYZ or PTS file."""
+    """A PLY, PCD, XYZ, PTS or Draco file."""
     return read_scan(Path(path))
 
 

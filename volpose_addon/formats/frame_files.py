@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.model.errors import VolPoseError
 from .errors import LAST_FRAME
+from .format_names import refuse_other_format
 from .frame_times import (
     FASTEST,
     TOKEN,
@@ -65,6 +66,7 @@ def find_series(path: Path, suffixes: Collection[str], read_times: bool = True) 
     if not found and path != folder:
         raise VolPoseError(f"{path.name} is not a numbered frame; choose a file such as take_0001.ply.")
     if not found:
+        refuse_other_format(folder, suffixes)
         raise VolPoseError(f"{folder} holds no numbered frames; choose a folder of files such as take_0001.ply.")
     if len(found) > 1 and len(found[1]) >= max(RIVAL * len(found[0]), min(2, len(found[0]))):
         names = " and ".join(next(iter(names)).name for names in found[:2])

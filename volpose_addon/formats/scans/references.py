@@ -13,7 +13,7 @@ from ..errors import UnreadableError
 from .obj import named_files
 from .ply_elements import read_header
 from .tables import open_table
-from .textures import texture_places
+from .textures import picture_beside, texture_places
 
 _FBX_NAME = re.compile(rb"(?:RelativeFilename|FileName|Filename)S(.)\0\0\0", re.DOTALL)  # then that many bytes
 _GLB_HEADER = 20  # bytes, which end with the length and the kind of the JSON chunk
@@ -29,6 +29,8 @@ def companions(scan: Path) -> list[Path]:
         if kind == ".ply":
             with open_table(scan) as stream:
                 return [place for name in read_header(stream)[1] for place in texture_places(folder, name)]
+        if kind == ".drc":
+            return [picture_beside(scan) or scan.with_suffix(".jpg")]
         if kind == ".gltf":
             return [place for name in _gltf_names(scan.read_bytes()) for place in texture_places(folder, name)]
     return []

@@ -1,5 +1,7 @@
 """A scan's pictures: where they lie, how large they may be, and their pixels."""
 
+import re
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
@@ -9,6 +11,8 @@ from ...core.model.arrays import Bytes
 from ..errors import UnreadableError
 
 MAX_TEXTURE_PIXELS = 300_000_000  # a 16K square has 268 million
+_PICTURES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp")
+_OTHER_MAPS = re.compile(r"normal|rough|metal|occlusion|specular|depth|mask|thumb|preview", re.IGNORECASE)
 
 
 def texture_places(folder: Path, name: str) -> list[Path]:
@@ -19,6 +23,32 @@ def texture_places(folder: Path, name: str) -> list[Path]:
 
 def find_texture(folder: Path, name: str) -> Path | None:
     return next((place for place in texture_places(folder, name) if place.is_file() and place.stat().st_size), None)
+
+
+def picture_beside(scan: Path) -> Path | None:
+    """The picture with the scan's name; else the only one with its numbers, as Atlas-F01.png is for Mesh-F01.drc."""
+    for suffix in _PICTURES:
+        if (picture := scan.with_suffix(suffix)).is_file():
+            return picture
+    alike = _pictures_by_number(scan.parent, scan.parent.stat().st_mtime_ns).get(_numbers(scan), [])
+    named = [picture for picture in alike if picture.stem.casefold() == scan.stem.casefold()]
+    colours = [picture for picture in alike if not _OTHER_MAPS.search(picture.stem.removeprefix(scan.stem))]
+    if not _numbers(scan):
+        colours = [picture for picture in colours if picture.stem.startswith(scan.stem)]
+    return named[0] if named else colours[0] if len(colours) == 1 else None
+
+
+def _numbers(file: Path) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", file.stem)))
+
+
+@lru_cache(maxsize=4)
+def _pictures_by_number(folder: Path, _date: int) -> dict[tuple[int, ...], list[Path]]:
+    pictures: dict[tuple[int, ...], list[Path]] = {}
+    for file in sorted(folder.iterdir()):
+        if file.suffix.lower() in _PICTURES and file.name[0] != ".":
+            pictures.setdefault(_numbers(file), []).append(file)
+    return pictures
 
 
 def check_texture_size(picture: Path | BinaryIO, name: str) -> None:
