@@ -26,7 +26,9 @@ from ..scene.character.storage import stored_motion
 from ..scene.importer_process import rehearse
 from ..scene.importing import add_upright, transform
 from ..scene.mesh_extraction import read_surface
+from ..scene.sequence import takes
 from ..scene.sequence.playback import add_capture
+from ..scene.sequence.sound import add_sound
 from ..scene.units import set_rate
 from ..scene.viewport import frame, show_camera, show_colours
 from ..workflows.result import Result
@@ -90,8 +92,12 @@ def write_document(
 
         character, camera = add_shot(document.name, result, actor, document.settings)
         look_through(bpy.context.scene, camera, result)
+        audio = result.footage.audio if result.footage else None
     else:
         character = _add_take(result, document, actor) if result.run else _add_scan(result, document)
+        audio = result.source.audio
+    if "blend" in paths and (take := takes.playing(character)):
+        notes += add_sound(audio, [take, *takes.scans_of(take)])
     write_character(paths, character, through_camera=not isinstance(result, Result))
     return character, [*([] if actor else characters.notes_of(character)), *notes]
 

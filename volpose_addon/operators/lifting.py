@@ -42,6 +42,8 @@ class VOLPOSE_OT_lift(CallOperator):
 
     def finish(self, context: bpy.types.Context, given: dict[str, Any], value: Any) -> list[str]:
         from ..scene.builders.shot import add_shot, look_through
+        from ..scene.sequence import takes
+        from ..scene.sequence.sound import add_sound
         from ..scene.viewport import show_camera
 
         video, path = context.scene.volpose_video, given["path"]
@@ -50,11 +52,12 @@ class VOLPOSE_OT_lift(CallOperator):
             raise VolPoseError("The character was removed meanwhile; bring it back, and find the motion again.")
         settings = rigs.read_settings(context.scene.volpose.settings)
         in_the_scene = getattr(given["camera"], "to_camera", None) is not None
-        _, camera = add_shot(path.stem, value, actor, settings, in_the_scene)
+        character, camera = add_shot(path.stem, value, actor, settings, in_the_scene)
         if video.fit_scene:
             look_through(context.scene, camera, value)
             show_camera([context.screen] if context.screen else [])
-        return list(value.lines)
+        audio = value.footage and value.footage.audio
+        return [*value.lines, *add_sound(audio, filter(None, [takes.playing(character)]), video.fit_scene)]
 
 
 def _camera(context: bpy.types.Context, given: dict[str, Any]) -> object:

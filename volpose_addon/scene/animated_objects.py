@@ -15,6 +15,7 @@ from ..core.model.settings import USUAL_FPS
 from ..core.model.surface import Surface
 from ..formats.inputs import Convention
 from ..formats.takes.frame_source import FrameSource, Span
+from ..formats.video.audio import find_audio
 from .importer_process import rehearse
 from .importing import Imported
 from .mesh_extraction import fingerprint, read_surface
@@ -110,6 +111,8 @@ def import_cache(path: Path, fps: float | None, at_scene_rate: bool = False) -> 
     imported = Imported([holder, *objects], to_file, convention)
     source = object_source(imported.scans, numbers).moved(to_file)
     source = source if at_scene_rate else replace(source, fps=own, fps_from="the cache")
+    audio, notes = find_audio(path, path.stem, numbers[0], other_files=[path])
+    source = replace(source, audio=audio, notes=notes)
     return imported, replace(source, name=path.stem, stamp=lambda _, hasher: hasher(path), convention=convention)
 
 

@@ -1,5 +1,7 @@
 """Every difference between the supported versions of Blender, 4.2 to 5.2."""
 
+from pathlib import Path
+
 import bpy
 
 # A path property must say that it takes paths relative to the .blend, or Blender shows them in red.
@@ -78,3 +80,21 @@ def assign_action(owner: bpy.types.Object, action: bpy.types.Action | None) -> N
 def set_gltf_rate(scene: bpy.types.Scene, fps: float) -> None:
     """So far, every version of the glTF exporter multiplies by the base that Blender divides by."""
     scene.render.fps_base = fps / scene.render.fps
+
+
+def all_strips(scene: bpy.types.Scene) -> list[bpy.types.bpy_struct]:
+    if (editor := scene.sequence_editor) is None:
+        return []
+    return list(editor.strips_all if bpy.app.version >= (4, 4) else editor.sequences_all)
+
+
+def add_sound_strip(scene: bpy.types.Scene, path: Path, channel: int, start: int) -> bpy.types.bpy_struct | None:
+    """None where Blender cannot play the file. The bpy module of 4.2 has no sound at all."""
+    if not bpy.app.build_options.audaspace:
+        return None
+    editor = scene.sequence_editor or scene.sequence_editor_create()
+    strips = editor.strips if bpy.app.version >= (4, 4) else editor.sequences
+    try:
+        return strips.new_sound(path.stem, str(path.absolute()), channel, start)
+    except RuntimeError:
+        return None

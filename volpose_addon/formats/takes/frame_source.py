@@ -21,6 +21,7 @@ from ..inputs import ALL_SUFFIXES, Convention
 from ..scans.obj import read_obj
 from ..scans.ply_writing import stated_in
 from ..scans.readers import SUFFIXES, read_scan
+from ..video.audio import Audio, find_audio
 
 Importer = Callable[[Path], Surface]  # reads the formats that only Blender does
 Span = tuple[int, int]  # the first and last frame
@@ -40,6 +41,7 @@ class FrameSource:
     convention: Convention = field(default_factory=Convention)
     fps_from: str = ""  # what states the rate, such as "the recordings"
     notes: tuple[str, ...] = ()
+    audio: Audio | None = None
 
     def rate(self, given: float | None = None) -> Rate:
         return Rate.of(given, self.fps, self.fps_from)
@@ -88,9 +90,9 @@ def open_frames(path: Path, importer: Importer | None, alone: bool, read_times: 
     def stamp(number: int, hasher: Hasher) -> object:
         return hasher(files[number])
 
-    known = partial(
-        FrameSource, name, list(files), stamp=stamp, fps=series.fps, fps_from="the frames' names", notes=series.notes
-    )
+    audio, notes = (None, ()) if alone else find_audio(path, series_name(files), min(files), series.left_out)
+    known = partial(FrameSource, name, list(files), stamp=stamp, notes=(*series.notes, *notes), audio=audio)
+    known = partial(known, fps=series.fps, fps_from="the frames' names")
 
     if suffix in (*SUFFIXES, ".obj"):
         numbers = list(files)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,8 @@ from ...core.model.messages import Rate
 from ...core.model.settings import FPS_LIMITS, USUAL_FPS
 from ..config import reading
 from ..errors import UnreadableError
-from ..frame_files import Series, find_series
+from ..frame_files import Series, find_series, series_name
+from .audio import Audio, audio_start, find_audio
 from .container import open_container
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
 LONGEST_SIDE = 1920  # pixels: larger pictures are shrunk, since the network sees only 256
 MAX_PIXELS = 120_000_000
+SAME_RATE = 0.002  # as a share, which takes 29.97 for 30
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Footage:
     quarter_turns: int = 0  # anticlockwise, from how a video is stored to upright
     stamp_rate: float = USUAL_FPS  # the frames of the timeline for each second of a video's own time stamps
     notes: tuple[str, ...] = ()
+    audio: Audio | None = None
 
     @property
     def fps(self) -> float:
@@ -98,7 +101,11 @@ def open_footage(path: Path, fps: float | None = None, as_series: bool = False) 
         for number, file in sorted(files.items()):
             if (picture := _read_picture(file)) is not None:
                 span = number, max(files)
-                return Footage(file, picture.shape[1], picture.shape[0], rate, span, files, notes=series.notes)
+                found = Footage(file, picture.shape[1], picture.shape[0], rate, span, files, notes=series.notes)
+                if len(files) == 1:
+                    return found
+                audio, notes = find_audio(path, series_name(files), min(files), series.left_out)
+                return replace(found, audio=audio, notes=(*found.notes, *notes))
         raise UnreadableError("cannot be read as pictures", "save them again as PNG or JPEG")
 
 
@@ -112,6 +119,7 @@ def _open_video(path: Path, fps: float | None) -> Footage:
         if (first := next(container.decode(stream), None)) is None:
             raise UnreadableError("holds no frames", "copy or export it again")
         size, turns = (first.width, first.height), round(first.rotation / 90) % 4
+        has_sound, start = bool(container.streams.audio), first.time or 0.0
         stated, tick = float(stream.guessed_rate or USUAL_FPS), float(stream.time_base or 0)
     with _video(path) as container:
         packets = [packet.pts for packet in container.demux(video=0) if packet.size]
@@ -123,7 +131,10 @@ def _open_video(path: Path, fps: float | None) -> Footage:
     rate = float(np.clip(rate, *FPS_LIMITS))
     count = 1 + round(steps.sum() * rate) if len(steps) else len(packets)
     width, height = size[::-1] if turns % 2 else size
-    return Footage(path, width, height, Rate.of(fps, rate, "the video"), (1, count), None, turns, rate)
+    # Played at another rate, the pictures would part from their sound.
+    heard = audio_start(path) if has_sound and abs((fps or rate) / rate - 1) < SAME_RATE else None
+    audio = None if heard is None else Audio(path.absolute(), 1, start - heard)
+    return Footage(path, width, height, Rate.of(fps, rate, "the video"), (1, count), None, turns, rate, audio=audio)
 
 
 @contextmanager

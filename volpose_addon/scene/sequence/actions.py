@@ -18,7 +18,7 @@ from ..character.key_merging import merge_keys
 from ..character.keyframes import Channels
 from ..character.storage import store_motion, stored_rest
 from ..versions import assign_action
-from . import captures, playback, takes
+from . import captures, playback, sound, takes
 from .take_motion import cleaned
 
 
@@ -113,6 +113,8 @@ def activate(take: bpy.types.Action) -> None:
     assign_action(characters.deformer(character), take)
     _remember(character, cleaned(character, takes.record_of(take), takes.cleaning_of(take)))
     takes.mark_timeline(take)
+    others = (owner for other in takes.takes_of(character) for owner in (other, *takes.scans_of(other)))
+    sound.hear([take, *takes.scans_of(take)], others)
 
 
 def rewrite_takes(character: bpy.types.Object) -> None:

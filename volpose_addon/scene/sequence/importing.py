@@ -19,6 +19,7 @@ from ..context import set_mode
 from ..trial_import import read_with_blender
 from ..units import units_per_metre
 from .playback import add_capture
+from .sound import add_sound
 
 
 def import_sequence(
@@ -47,5 +48,6 @@ def import_sequence(
     scans = imported.scans if imported else [add_capture(path, source, to_object)]
     for scan in scans:
         scan.volpose.unit, scan.volpose.up = placement.unit, placement.up
+    source = replace(source, notes=(*source.notes, *add_sound(source.audio, scans, is_alone=fit)))
     bpy.context.view_layer.update()
     return scans, source, placement

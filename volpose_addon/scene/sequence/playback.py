@@ -13,7 +13,7 @@ from bpy.app import handlers
 from ...core.model.errors import VolPoseError
 from .. import characters
 from ..context import show_object
-from . import takes
+from . import sound, takes
 from .captures import FORMAT_VERSION, cache_of, caches, is_capture, path_of, to_object
 
 if TYPE_CHECKING:
@@ -123,6 +123,7 @@ def _after_load(*_: object) -> None:
         home = bpy.path.abspath(capture.library.filepath) if capture.library else bpy.data.filepath
         beside = os.path.normpath(Path(home).parent / stored.relative)
         if stored.relative and beside != stored.path and Path(beside).exists():
+            sound.follow_move(capture, Path(stored.path), Path(beside))
             stored.path = beside
 
 
