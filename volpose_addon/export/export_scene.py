@@ -21,10 +21,12 @@ from ..scene.character.storage import stored_bound, stored_rest, stored_settings
 from ..scene.character.vertex_groups import group_names
 from ..scene.context import editing, temporary_data
 from ..scene.units import set_rate
+from ..scene.versions import detach_context
 
 
 @contextmanager
 def own_scene(fps: float) -> Iterator[bpy.types.Scene]:
+    detach_context()
     with temporary_data():
         scene = bpy.data.scenes.new("VolPose Export")
         set_rate(scene, fps)

@@ -27,6 +27,7 @@ from .mesh_extraction import read_surface, world_points
 from .objects import MISSING, add_scan, show_cloud
 from .rigs import has_geometry, roots
 from .units import units_per_metre
+from .versions import detach_context
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ def _stl(path: str) -> tuple[Floats, Convention]:
 
 
 def _gltf(path: str) -> tuple[Floats, Convention]:
+    detach_context()
     bpy.ops.import_scene.gltf(filepath=path, disable_bone_shape=True)
     as_imported = Placement("m", "y", 1 / bpy.context.scene.unit_settings.scale_length, np.zeros(3))
     return np.linalg.inv(as_imported.matrix), Convention("m", "y")

@@ -98,3 +98,13 @@ def add_sound_strip(scene: bpy.types.Scene, path: Path, channel: int, start: int
         return strips.new_sound(path.stem, str(path.absolute()), channel, start)
     except RuntimeError:
         return None
+
+
+def detach_context() -> None:
+    """Reading `layer_collection`, as Rigify does, leaves the context of Blender 4.2 pointing at that scene for good.
+
+    Once the scene is freed, setting a window's scene writes into freed memory, and the glTF add-on sets it.
+    """
+    if bpy.app.version < (4, 5):
+        with bpy.context.temp_override(scene=None, view_layer=bpy.context.view_layer):
+            _ = bpy.context.layer_collection

@@ -124,3 +124,12 @@ def test_a_mesh_that_hangs_from_a_bone_goes_with_it(bpy, make, seen, apart, tmp_
     bpy.ops.volpose.export(filepath=str(tmp_path / "a.glb"))
     _, meshes, (_, last) = reimport(bpy, tmp_path / "a.glb")
     assert len(meshes) == 2 and apart(corners, seen(meshes, last)) < 0.002
+
+
+def test_the_context_keeps_no_pointer_to_a_scene_that_may_be_freed(bpy, make, tmp_path):
+    """Blender 4.2 would write through it after the next file is opened."""
+    make(rigify=True)
+    assert bpy.context.id_data is None
+    assert bpy.context.layer_collection
+    bpy.ops.volpose.export(filepath=str(tmp_path / "a.bvh"))
+    assert bpy.context.id_data is None

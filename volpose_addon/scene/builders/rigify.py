@@ -16,6 +16,7 @@ from ..character.storage import stored_rest
 from ..character.vertex_groups import group_names
 from ..characters import RECORD
 from ..context import all_or_nothing, dormant, editing, revealed, select_only, set_mode
+from ..versions import detach_context
 from .animation import write_actions
 
 HEEL_BACK, HEEL_WIDTH = 0.05, 0.08  # metres on an adult
@@ -43,6 +44,7 @@ def add_rigify(character: bpy.types.Object) -> bpy.types.Object:
             _fit(metarig, rest)
             select_only([metarig], metarig)
             bpy.ops.pose.rigify_generate()
+            detach_context()
             set_mode("OBJECT")
         if controls is None:
             controls = metarig.data.rigify_target_rig
