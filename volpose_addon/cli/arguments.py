@@ -79,6 +79,8 @@ def _add_options(
         details: dict[str, Any] = {"type": type(default), "metavar": "METRES" if declared.unit == "m" else "N"}
         if declared.choices:
             details = {"type": str.lower, "choices": list(declared.choices)}
+        elif isinstance(default, str):
+            details = {"metavar": "TEXT"}
         elif isinstance(default, bool):
             details = {"action": argparse.BooleanOptionalAction}
         hint = f"{declared.help} (default: {_shown(default)})".replace("%", "%%")
@@ -90,7 +92,7 @@ def flag(setting: str) -> str:
 
 
 def _shown(value: object) -> str:
-    return ("on" if value else "off") if isinstance(value, bool) else str(value)
+    return ("on" if value else "off") if isinstance(value, bool) else str(value) or "none"
 
 
 def _formats(allowed: Sequence[str], text: str) -> tuple[str, ...]:

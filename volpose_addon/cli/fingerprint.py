@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-from ..core.model.settings import Settings
+from ..core.model.settings import EXPORTING, Settings
 from ..formats.frame_files import find_frames
 from ..formats.input_hash import Hasher, file_hash, key_of, version_1_scan_hash
 from ..formats.inputs import ALL_SUFFIXES, TAKE_SUFFIX, is_sequence
 from .takes import BatchOptions, Take
 
-_NEWER_SETTINGS = ("decimate", "lods", "unlit", "twist_bones")
+_NEWER_SETTINGS = (*EXPORTING, "decimate", "twist_bones")
 
 
 def fingerprint(take: Take, options: BatchOptions, results: Collection[str], hasher: Hasher = file_hash) -> str:

@@ -26,7 +26,7 @@ SETTINGS = (
     "rest",
     "rigify",
     "influences",
-    *(n for n, each in DECLARATIONS.items() if each.stage == Stage.CLEAN),
+    *(n for n, each in DECLARATIONS.items() if each.stage >= Stage.CLEAN),
 )
 
 

@@ -1,4 +1,4 @@
-"""BVH: a skeleton and its motion, in metres with Y up and the character facing Z."""
+"""BVH: a skeleton and its motion, with Y up and the character facing Z."""
 
 import warnings
 from collections.abc import Iterator, Sequence

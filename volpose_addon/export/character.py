@@ -1,4 +1,4 @@
-"""A character as GLB, FBX, BVH or JSON."""
+"""A character as GLB, VRM, FBX, BVH or JSON."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,11 +9,10 @@ from tempfile import TemporaryDirectory
 import addon_utils
 import bpy
 import numpy as np
-from mathutils import Matrix
 
-from ..core.model.arrays import Floats
 from ..core.model.errors import VolPoseError
-from ..core.model.placement import IN_METRES
+from ..core.model.placement import IN_METRES, METRES_PER_UNIT
+from ..core.model.settings import Settings
 from ..core.skinning.presets import PRESETS
 from ..formats.atomic import atomic_path
 from ..formats.glb import Glb
@@ -22,22 +21,25 @@ from ..scene.character.storage import played_motion, stored_bound, stored_rest
 from ..scene.context import objects_in_layer
 from ..scene.materials import normal_map_of
 from ..scene.normals import smooth_across_seams, unfacet
-from ..scene.units import set_rate
-from ..scene.versions import set_gltf_rate
-from . import export_scene, lods
+from . import export_scene, lods, vrm
 from .bvh import write_bvh
+from .fbx_animation import lay_out_strips
 from .fbx_materials import blacken_highlights, simplify_materials
+from .gltf_animation import Bones
 from .heavy_meshes import is_heavy, put_in_place, stood_in_for
 from .materials import copy_materials, fill_slots, make_matte, make_unlit
 from .result_json import write_motion
-from .sampling import sampled_moves, timing
+from .sampling import Clip, every_take, sampled_clips
 
-_ADD_ONS = {"glb": "io_scene_gltf2", "fbx": "io_scene_fbx"}
+_ADD_ONS = {"glb": "io_scene_gltf2", "vrm": "io_scene_gltf2", "fbx": "io_scene_fbx"}
 
 
-def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> None:
-    """Write the character and its active action to each path, by format: "glb", "fbx" or "bvh".
+def export_character(
+    character: bpy.types.Object, paths: Mapping[str, Path], chosen: Sequence[bpy.types.Action] | None = None
+) -> None:
+    """Write the character to each path, by format: "glb", "vrm", "fbx" or "bvh".
 
+    Its animations are the `chosen` takes, or else what its settings ask for. BVH holds only the first.
     "json" is the captured motion, whatever the action, in metres with Z up.
     """
     if "json" in paths:
@@ -47,54 +49,61 @@ def export_character(character: bpy.types.Object, paths: Mapping[str, Path]) -> 
         return
     for kind in paths.keys() & _ADD_ONS:
         if not addon_utils.check(_ADD_ONS[kind])[1]:
-            raise VolPoseError(f"Blender's {kind.upper()} add-on is turned off; enable it in Preferences.")
-    frames, fps = timing(character)
-    moves, skins = sampled_moves(character, frames), characters.skins_of(character)
-    if "bvh" in paths:
-        _bvh(paths["bvh"], character, moves, fps)
-    if not paths.keys() & _ADD_ONS:
-        return
-    if not skins:
-        raise VolPoseError(f"'{character.name}' has no skin any more; undo its removal, or export BVH.")
-    settings = export_scene.export_settings(character)
-    preset, name = PRESETS[settings.preset], characters.record_of(character)["name"]
+            needed = "FBX" if kind == "fbx" else "glTF"
+            raise VolPoseError(f"Blender's {needed} add-on is turned off; enable it in Preferences.")
+    settings, skins = export_scene.export_settings(character), characters.skins_of(character)
     source = characters.deformer(character)
     others = [o for o in objects_in_layer() if o.type == "MESH" and o not in skins]
     worn = [o for o in others if o.find_armature() == source or (o.parent == source and o.parent_type == "BONE")]
     worn += [each for each in characters.furniture_of(character) if each not in worn]
-    with ExitStack() as renamed, export_scene.own_scene(fps) as scene:
+    if chosen is None and settings.all_takes and paths.keys() & _ADD_ONS:
+        chosen = every_take(character)
+    clips = sampled_clips(character, [*skins, *worn], chosen)
+    if "bvh" in paths:
+        _bvh(paths["bvh"], character, clips[0], METRES_PER_UNIT[settings.bvh_unit])
+    if not paths.keys() & _ADD_ONS:
+        return
+    if not skins:
+        raise VolPoseError(f"'{character.name}' has no skin any more; undo its removal, or export BVH.")
+    with ExitStack() as renamed, export_scene.own_scene(max(clip.fps for clip in clips)) as scene:
         armature = export_scene.copy_armature(character)
         meshes = export_scene.copy_meshes(character, [*skins, *worn], armature)
         # Unreal takes an armature of any other name for a second root bone.
         renamed.enter_context(export_scene.named(armature, "Armature"))
         scanned = [mesh for mesh, original in meshes if original not in worn or characters.PROP in original]
+        body = [mesh for mesh, original in meshes if original not in worn]
+        upright = vrm.t_pose(character, armature, body) if "vrm" in paths else {}
+        furniture = [original.name for original in characters.furniture_of(character)]
         unlit = _shade(scanned, [mesh for mesh, _ in meshes if mesh not in scanned], settings.unlit, renamed)
         families = {}
         for mesh, original in meshes:
-            due, levels = original.name, [mesh]
-            if settings.lods:
-                levels = families[due] = [mesh, *lods.coarser_copies(mesh, settings.lods, stored_rest(character))]
-            for number, level in enumerate(levels):
+            due = original.name
+            coarser = lods.coarser_copies(mesh, settings.lods, stored_rest(character)) if settings.lods else []
+            families[due] = [mesh, *coarser]
+            for number, level in enumerate(families[due]):
                 renamed.enter_context(export_scene.named(level, _level_name(due, number) if settings.lods else due))
                 level.data.name = level.name
-        if "glb" in paths:
-            export_scene.animate(scene, armature, name, moves)
-            _glb(paths["glb"], scene, fps, settings.influences, families, unlit)
+        if paths.keys() & {"glb", "vrm"}:
+            glb = _glb(paths.get("glb") or paths["vrm"], scene, settings, families, unlit)
+            bones, levels = Bones(glb), {due: [level.name for level in each] for due, each in families.items()}
+            if "glb" in paths:
+                bones.animate(clips, levels)
+                _write_glb(paths["glb"], glb)
+            if "vrm" in paths:
+                bones.pose(upright)
+                bones.animate(clips, levels)
+                vrm.make_avatar(bones, character, settings, [name for due in furniture for name in levels[due]])
+                _write_glb(paths["vrm"], glb)
         if "fbx" in paths:
+            preset = PRESETS[settings.preset]
             for mesh in filter(is_heavy, scanned):
                 smooth_across_seams(mesh.data)
-            for due, levels in families.items():
-                renamed.enter_context(export_scene.named(lods.group_for_fbx(levels), due))
+            for due, each in families.items() if settings.lods else ():
+                renamed.enter_context(export_scene.named(lods.group_for_fbx(each), due))
             export_scene.level_root(armature, preset.fbx_axes)
             export_scene.rescale(scene, preset.fbx_unit)
-            scale = np.diag([*[1 / preset.fbx_unit] * 3, 1])
-            # Engines refuse a take of no length, so a single pose is held for a second frame.
-            held = {
-                bone: scale @ move[[0, 0] if len(move) == 1 else slice(None)] @ np.linalg.inv(scale)
-                for bone, move in moves.items()
-            }
-            export_scene.animate(scene, armature, name, held)
-            _fbx(paths["fbx"], scene, armature, name, preset.fbx_axes, unlit)
+            lay_out_strips(scene, armature, families, clips, preset.fbx_unit)
+            _fbx(paths["fbx"], scene, preset.fbx_axes, unlit)
 
 
 def _shade(
@@ -122,70 +131,53 @@ def _level_name(name: str, number: int) -> str:
 @contextmanager
 def _exported(path: Path) -> Iterator[Path]:
     """Where an exporter writes: under the file's true name, which FBX records, and apart from any user's folder."""
-    with TemporaryDirectory() as folder, atomic_path(path) as temporary:
-        temporary.touch()
+    with TemporaryDirectory() as folder:
         try:
             yield Path(folder, path.name)
         except RuntimeError as error:  # which holds the exporter's traceback
             cause = str(error).partition("\nLocation:")[0].strip().splitlines()[-1]
             raise VolPoseError(f"Blender cannot export {path.name} ({cause}); check that the disk has room.") from error
-        shutil.copyfile(Path(folder, path.name), temporary)
 
 
 def _glb(
     path: Path,
     scene: bpy.types.Scene,
-    fps: float,
-    influences: int,
+    settings: Settings,
     families: Mapping[str, Sequence[bpy.types.Object]],
     unlit: Sequence[bpy.types.Material],
-) -> None:
-    set_gltf_rate(scene, fps)
+) -> Glb:
+    """At rest, and without animations."""
     for material in unlit:
         make_unlit(material)
-    with _exported(path) as scratch:
-        with stood_in_for(scene.objects[:]) as heavy:
-            bpy.ops.export_scene.gltf(
-                filepath=str(scratch),
-                export_format="GLB",
-                use_active_scene=True,
-                export_tangents=any(map(normal_map_of, _materials(scene))),
-                export_animation_mode="ACTIVE_ACTIONS",
-                export_anim_single_armature=False,  # or every other action in the file is laid over this one
-                export_nla_strips_merged_animation_name="Take",
-                export_optimize_animation_size=False,
-                export_influence_nb=max(influences, 4),
-            )
-        if heavy or families:
-            glb = Glb(scratch)
-            for mesh in heavy:
-                put_in_place(glb, mesh, influences)
-            if families:
-                lods.link_in_glb(glb, families.values())
-            glb.write(scratch)
-    set_rate(scene, fps)
+    with _exported(path) as scratch, stood_in_for(scene.objects[:]) as heavy:
+        bpy.ops.export_scene.gltf(
+            filepath=str(scratch.with_suffix(".glb")),
+            export_format="GLB",
+            use_active_scene=True,
+            export_tangents=any(map(normal_map_of, _materials(scene))),
+            export_animations=False,
+            export_influence_nb=max(settings.influences, 4),
+        )
+        glb = Glb(scratch.with_suffix(".glb"))
+    for mesh in heavy:
+        put_in_place(glb, mesh, settings.influences)
+    if settings.lods:
+        lods.link_in_glb(glb, families.values())
+    return glb
+
+
+def _write_glb(path: Path, glb: Glb) -> None:
+    with atomic_path(path) as temporary:
+        glb.write(temporary)
 
 
 def _materials(scene: bpy.types.Scene) -> list[bpy.types.Material]:
     return list(dict.fromkeys(slot.material for each in scene.objects for slot in each.material_slots if slot.material))
 
 
-def _fbx(
-    path: Path,
-    scene: bpy.types.Scene,
-    armature: bpy.types.Object,
-    name: str,
-    axes: tuple[str, str],
-    unlit: Sequence[bpy.types.Material],
-) -> None:
-    # Engines take the pose at the current frame for the rest pose. Before its strip, the action has no effect.
-    animation = armature.animation_data
-    strip = animation.nla_tracks.new().strips.new(name, 0, animation.action)
-    strip.name, strip.extrapolation, animation.action = name, "NOTHING", None
-    for bone in armature.pose.bones:
-        bone.matrix_basis = Matrix()
-    scene.frame_set(-10)
-    with _exported(path) as scratch:
+def _fbx(path: Path, scene: bpy.types.Scene, axes: tuple[str, str], unlit: Sequence[bpy.types.Material]) -> None:
+    with _exported(path) as scratch, atomic_path(path) as temporary:
+        temporary.touch()
         simplify_materials(_materials(scene), unlit, scratch.parent)
         bpy.ops.export_scene.fbx(
             filepath=str(scratch),
@@ -202,14 +194,16 @@ def _fbx(
             embed_textures=True,
         )
         blacken_highlights(scratch)
+        shutil.copyfile(scratch, temporary)
 
 
-def _bvh(path: Path, character: bpy.types.Object, moves: Mapping[str, Floats], fps: float) -> None:
+def _bvh(path: Path, character: bpy.types.Object, clip: Clip, unit: float) -> None:
     """From the pelvis down, since only a BVH's first bone travels."""
-    pelvis = characters.joint_bones(character)["pelvis"]
+    pelvis, moves = characters.joint_bones(character)["pelvis"], clip.moves
     bones = [pelvis, *(bone for bone in pelvis.children_recursive if bone.name in moves)]
     names = [bone.name for bone in bones]
     parents = [-1, *(next(names.index(b.name) for b in bone.parent_recursive if b in bones) for bone in bones[1:])]
     ends = np.array([(bone.head_local, bone.tail_local) for bone in bones], float)
     table = np.stack([moves[name] for name in names], axis=1)
-    write_bvh(path, names, parents, ends, table[:, 0, :3] @ np.append(ends[0, 0], 1), table[..., :3, :3], fps)
+    root = table[:, 0, :3] @ np.append(ends[0, 0], 1)
+    write_bvh(path, names, parents, ends / unit, root / unit, table[..., :3, :3], clip.fps)

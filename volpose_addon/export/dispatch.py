@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ..workflows.lift import Shot
     from ..workflows.result import Result
 
-FROM_BLENDER = ("blend", "glb", "fbx", "bvh")
+FROM_BLENDER = ("blend", "glb", "fbx", "vrm", "bvh")
 FORMATS = (*FROM_BLENDER, "json", "png", "html")
 
 

@@ -10,7 +10,7 @@ from bpy_extras.io_utils import axis_conversion
 from mathutils import Matrix
 
 from ..core.model.arrays import Floats
-from ..core.model.settings import Settings
+from ..core.model.settings import EXPORTING, Settings
 from ..scene import characters
 from ..scene.builders.character import proxy_for
 from ..scene.builders.skin_stages import build_skin
@@ -20,6 +20,7 @@ from ..scene.character.skin_build import SkinBuild, run_here
 from ..scene.character.storage import stored_bound, stored_rest, stored_settings
 from ..scene.character.vertex_groups import group_names
 from ..scene.context import editing, temporary_data
+from ..scene.rigs import write_settings
 from ..scene.units import set_rate
 from ..scene.versions import detach_context
 
@@ -61,7 +62,15 @@ def named(copy: bpy.types.Object | bpy.types.Material, name: str) -> Iterator[No
 def export_settings(character: bpy.types.Object) -> Settings:
     """As it was bound, but for those that only an export reads, which need no Rebind."""
     shown = (characters.linked(character, "rig") or character).volpose.settings
-    return replace(stored_settings(character), lods=shown.lods, unlit=shown.unlit, triangles=shown.triangles)
+    return replace(stored_settings(character), **{name: getattr(shown, name) for name in (*EXPORTING, "triangles")})
+
+
+def ask_for(character: bpy.types.Object, settings: Settings) -> None:
+    """A character from a file keeps its own export settings, except for those that are given another value."""
+    shown = (characters.linked(character, "rig") or character).volpose.settings
+    write_settings(
+        shown, settings, [name for name in EXPORTING if getattr(settings, name) != getattr(Settings(), name)]
+    )
 
 
 def copy_armature(character: bpy.types.Object) -> bpy.types.Object:
@@ -86,6 +95,10 @@ def copy_meshes(
         copy = original.copy()
         copy.data = original.data.copy()
         copy.animation_data_clear()
+        if keys := copy.data.shape_keys:  # whose animation is sampled with the bones'
+            if keys.animation_data:
+                keys.key_blocks.foreach_set("value", np.zeros(len(keys.key_blocks), np.float32))
+            keys.animation_data_clear()
         copy.hide_viewport = copy.hide_render = False
         bpy.context.scene.collection.objects.link(copy)
         place = source.matrix_world.inverted() @ original.matrix_world
@@ -123,12 +136,14 @@ def _twin(bone: str) -> str:
     return bone.replace("ORG-", "DEF-", 1)
 
 
-def animate(scene: bpy.types.Scene, armature: bpy.types.Object, name: str, moves: Mapping[str, Floats]) -> None:
-    count = len(next(iter(moves.values())))
-    scene.frame_start, scene.frame_end = 0, count - 1
-    channels = keyframes.channels_of(armature, np.arange(count), keyframes.relative(armature, moves))
-    keyframes.write_action(armature, f"{name} Take", channels)
-    scene.frame_set(0)
+@contextmanager
+def posed(armature: bpy.types.Object, moves: Mapping[str, Floats]) -> Iterator[None]:
+    """In the moves' first frame, and afterwards at rest."""
+    keyframes.channels_of(armature, np.zeros(1, int), keyframes.relative(armature, moves))
+    bpy.context.view_layer.update()
+    yield
+    keyframes.clear_pose(armature)
+    bpy.context.view_layer.update()
 
 
 def level_root(armature: bpy.types.Object, axes: tuple[str, str]) -> None:

@@ -55,9 +55,7 @@ def link_in_glb(glb: Glb, families: Iterable[Sequence[bpy.types.Object]]) -> Non
     numbers = {node["name"]: index for index, node in enumerate(nodes) if "mesh" in node}
     for levels in families:
         full, *coarser = (numbers[level.name] for level in levels)
-        nodes[full].setdefault("extensions", {})["MSFT_lod"] = {"ids": coarser}
+        glb.extend(nodes[full], "MSFT_lod", {"ids": coarser})
         coverages = [FULL_COVERAGE / 2**level for level in range(len(coarser))]
         nodes[full].setdefault("extras", {})["MSFT_screencoverage"] = [*coverages, 0]
-        for family in (*(node.get("children", []) for node in nodes), *(each["nodes"] for each in glb.json["scenes"])):
-            family[:] = [index for index in family if index not in coarser]
-    glb.json.setdefault("extensionsUsed", []).append("MSFT_lod")
+        glb.detach(coarser)

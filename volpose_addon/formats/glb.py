@@ -2,6 +2,7 @@
 
 import json
 import struct
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +18,36 @@ class Glb:
         (length,) = struct.unpack_from("<I", data, 12)
         self.json: dict[str, Any] = json.loads(bytes(data[20 : 20 + length]))
         self._parts = [data[28 + length :]]
+        self._size = len(self._parts[0])
 
-    def add(self, values: np.ndarray, target: int = VERTICES, **fields: Any) -> int:
+    def add(self, values: np.ndarray, target: int | None = VERTICES, **fields: Any) -> int:
         """The index of a new accessor for (n,) or (n, width) values."""
-        start, data = sum(map(len, self._parts)), np.ascontiguousarray(values).data.cast("B")
+        start, data = self._size, np.ascontiguousarray(values).data.cast("B")
         self._parts += [data, memoryview(bytes(-len(data) % 4))]
         views, accessors = self.json["bufferViews"], self.json["accessors"]
-        views.append({"buffer": 0, "byteOffset": start, "byteLength": len(data), "target": target})
+        views.append(
+            {"buffer": 0, "byteOffset": start, "byteLength": len(data)} | ({"target": target} if target else {})
+        )
+        self._size += len(data) + -len(data) % 4
         kind = "SCALAR" if values.ndim == 1 else f"VEC{values.shape[1]}"
         layout = {"componentType": _COMPONENTS[values.dtype.name], "count": len(values), "type": kind}
         accessors.append({"bufferView": len(views) - 1} | layout | fields)
         return len(accessors) - 1
 
+    def extend(self, owner: dict[str, Any], extension: str, values: dict[str, Any]) -> None:
+        owner.setdefault("extensions", {})[extension] = values
+        self.json["extensionsUsed"] = sorted({*self.json.get("extensionsUsed", ()), extension})
+
+    def detach(self, nodes: Collection[int]) -> None:
+        """Take some nodes out of the scene."""
+        for node in self.json["nodes"]:
+            if children := [child for child in node.pop("children", ()) if child not in nodes]:
+                node["children"] = children
+        for scene in self.json["scenes"]:
+            scene["nodes"] = [node for node in scene["nodes"] if node not in nodes]
+
     def write(self, path: Path) -> None:
-        size = self.json["buffers"][0]["byteLength"] = sum(map(len, self._parts))
+        size = self.json["buffers"][0]["byteLength"] = self._size
         text = json.dumps(self.json, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 4)
         with path.open("wb") as file:

@@ -40,6 +40,8 @@ def _value(table: Table, name: str) -> Any:
     if table[name] is None:
         raise UnreadableError(f"has nothing for {name}", "give it a value, or remove it")
     default, limits = getattr(Settings(), name), DECLARATIONS[name].limits
+    if isinstance(default, str) and not DECLARATIONS[name].choices:
+        return "; ".join(map(str, text)) if isinstance(text := table[name], list) else str(text)
     if limits is None:
         return switch(table, name) if isinstance(default, bool) else str(table[name]).strip().lower()
     return whole_number(table, name, *map(int, limits)) if isinstance(default, int) else number(table, name, *limits)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 EXPORTS = {
     "glb": ("GLB", "The mesh, textures, skeleton and animation, for the web, Godot and most engines"),
     "fbx": ("FBX", "The mesh, textures, skeleton and animation, for Unity, Unreal and Maya"),
+    "vrm": ("VRM", "An avatar with its humanoid map and licence, for VRM applications"),
     "bvh": ("BVH", "The skeleton and its animation alone"),
     "json": ("JSON", "The captured joints and their confidence, in metres with Z up"),
 }
@@ -164,7 +165,7 @@ class VOLPOSE_OT_rigify(OnCharacter, bpy.types.Operator):
 
 
 class VOLPOSE_OT_export(OnCharacter, bpy.types.Operator):
-    """Write the character with its active action, upright and at its true size"""
+    """Write the character with its active action or all its takes, upright and at its true size"""
 
     bl_idname = "volpose.export"
     bl_label = "Export Character"

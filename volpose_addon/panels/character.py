@@ -4,9 +4,11 @@ from typing import Any
 
 import bpy
 
+from ..core.model.settings import EXPORTING
 from ..operators.character import EXPORTS, character_in_hand, current_character, is_testing, settings_of
 from ..operators.scan.solver import solver
 from ..scene import characters
+from ..scene.sequence import takes
 from .widgets import Tab, fields, paragraph, tall
 
 
@@ -45,9 +47,26 @@ class VOLPOSE_PT_character(Tab, bpy.types.Panel):
         row = layout.row()
         row.prop(stored, "unlit")
         row.prop(stored, "lods")
+        if len(takes.takes_of(character)) > 1:
+            layout.prop(stored, "all_takes")
+        fields(layout, stored, "bvh_unit")
         row = tall(layout)
         for kind, (label, _) in EXPORTS.items():
             row.operator("volpose.export", text=label).format = kind
 
 
-CLASSES = (VOLPOSE_PT_character,)
+class VOLPOSE_PT_licence(Tab, bpy.types.Panel):
+    bl_label = "VRM Licence"
+    bl_parent_id = "VOLPOSE_PT_character"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        stored = settings_of(character_in_hand(context))
+        names = [name for name in EXPORTING if name.startswith("vrm_")]
+        switches = [name for name in names if isinstance(getattr(stored, name), bool)]
+        fields(self.layout, stored, *(name for name in names if name not in switches))
+        for name in switches:
+            self.layout.prop(stored, name)
+
+
+CLASSES = (VOLPOSE_PT_character, VOLPOSE_PT_licence)

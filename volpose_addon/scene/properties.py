@@ -47,6 +47,8 @@ def setting_property(name: str, **extra: Any) -> Any:
     common = {"name": declared.label, "description": declared.help, "default": default, "options": set(), **extra}
     if declared.choices:
         return EnumProperty(items=choice_items(declared.choices), **common)
+    if isinstance(default, str):
+        return StringProperty(**common)
     if isinstance(default, bool):
         return BoolProperty(**common)
     if declared.limits:

@@ -77,11 +77,6 @@ def assign_action(owner: bpy.types.Object, action: bpy.types.Action | None) -> N
         animation.action_slot = action.slots[0]
 
 
-def set_gltf_rate(scene: bpy.types.Scene, fps: float) -> None:
-    """So far, every version of the glTF exporter multiplies by the base that Blender divides by."""
-    scene.render.fps_base = fps / scene.render.fps
-
-
 def all_strips(scene: bpy.types.Scene) -> list[bpy.types.bpy_struct]:
     if (editor := scene.sequence_editor) is None:
         return []

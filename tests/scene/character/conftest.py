@@ -45,6 +45,26 @@ def make(bpy, sample, motion):
 
 
 @pytest.fixture
+def add_takes(motion):
+    """Gives a character two takes of different rates, and returns their motions by name."""
+    from volpose_addon.formats.takes.take_record import Run, TakeRecord
+    from volpose_addon.scene.builders.take import add_take
+
+    raw = Settings(smoothing=0, plant_feet=False)
+    backwards = replace(motion, rotations=motion.rotations[::-1], root=motion.root[::-1], fps=2 * motion.fps)
+    motions = {"walk": motion, "Zoë's run": backwards}
+
+    def add(character):
+        for name, each in motions.items():
+            run = Run((11, 19), raw, np.eye(4), True, done=True)
+            record = TakeRecord(each, np.full(7, np.nan), {}, {}, np.eye(4), (run,), np.zeros(7, int))
+            add_take(name, character, [], record, raw)
+        return motions
+
+    return add
+
+
+@pytest.fixture
 def seen(bpy):
     """The vertices of some meshes in world space, at a frame."""
     from volpose_addon.scene.mesh_extraction import world_points

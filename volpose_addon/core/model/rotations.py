@@ -1,6 +1,7 @@
 """Rotation matrices from directions, for any number of leading axes."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from .arrays import Floats
 
@@ -52,3 +53,10 @@ def nearest_rotations(matrices: Floats) -> Floats:
     left, _, right = np.linalg.svd(matrices)
     left[..., 2] *= np.linalg.det(left @ right)[..., None]
     return left @ right
+
+
+def continuous_quaternions(matrices: Floats) -> Floats:
+    """(frames, 4) with the scalar last. Either sign is the same turn, but between opposite signs a bone would spin."""
+    turns = Rotation.from_matrix(matrices).as_quat()
+    flips = np.append(turns[0, 3], np.sum(turns[1:] * turns[:-1], axis=1)) < 0
+    return turns * np.cumprod(np.where(flips, -1, 1))[:, None]

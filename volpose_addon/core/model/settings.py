@@ -21,6 +21,7 @@ class Stage(IntEnum):
     FIT = 4
     SKIN = 5
     CLEAN = 6
+    EXPORT = 7
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Declaration:
 
 
 def setting(default: T, label: str, help: str, stage: Stage, **details: Any) -> T:
-    # The skin's settings move no joint, so they must never make a solved skeleton look out of date.
-    counts, declared = stage != Stage.SKIN, Declaration(label, help, stage, **details)
+    # The skin's and the export's settings move no joint, so they must never make a solved skeleton look out of date.
+    counts, declared = stage not in (Stage.SKIN, Stage.EXPORT), Declaration(label, help, stage, **details)
     return field(default=default, compare=counts, repr=counts, metadata={"declaration": declared})
 
 
@@ -124,7 +125,7 @@ class Settings:
         "Bones",
         "The names, hierarchy and rolls of the character's bones",
         Stage.SKIN,
-        choices={"mixamo": "Mixamo", "unreal": "Unreal", "vrm": "VRM", "blender": "Blender"},
+        choices={"mixamo": "Mixamo", "unreal": "Unreal 4", "unreal5": "Unreal 5", "vrm": "VRM", "blender": "Blender"},
     )
     rest: str = setting(
         "t",
@@ -152,10 +153,6 @@ class Settings:
         "Rebuild a mesh that has more triangles too, with baked colour and normal maps",
         Stage.SKIN,
     )
-    lods: int = setting(
-        0, "LODs", "How many coarser copies go with an export, each of half the triangles", Stage.SKIN, limits=(0, 4)
-    )
-    unlit: bool = setting(False, "Unlit", "Export the scan's colours as they are, without any lighting", Stage.SKIN)
     twist_bones: bool = setting(
         False, "Twist Bones", "Spread each limb's roll along it, so that it keeps its girth", Stage.SKIN
     )
@@ -177,6 +174,52 @@ class Settings:
         limits=(0, 0.05),
         unit="m",
     )
+    lods: int = setting(
+        0, "LODs", "How many coarser copies go with an export, each of half the triangles", Stage.EXPORT, limits=(0, 4)
+    )
+    unlit: bool = setting(False, "Unlit", "Export the scan's colours as they are, without any lighting", Stage.EXPORT)
+    all_takes: bool = setting(
+        False, "All Takes", "Put each of the character's takes in a GLB, FBX or VRM, under its name", Stage.EXPORT
+    )
+    bvh_unit: str = setting(
+        "m",
+        "BVH Unit",
+        "What one unit of a BVH measures. MotionBuilder and most libraries use centimetres",
+        Stage.EXPORT,
+        choices={"m": "Metres", "cm": "Centimetres"},
+    )
+    vrm_title: str = setting("", "Title", "The avatar's name, if not the character's", Stage.EXPORT)
+    vrm_authors: str = setting("", "Authors", "Who made the avatar, with semicolons between them", Stage.EXPORT)
+    vrm_copyright: str = setting("", "Copyright", "Who holds the avatar's copyright", Stage.EXPORT)
+    vrm_contact: str = setting("", "Contact", "How to reach the avatar's first author", Stage.EXPORT)
+    vrm_other_terms: str = setting("", "Other Terms", "The web address of any further terms", Stage.EXPORT)
+    vrm_performers: str = setting(
+        "author",
+        "Performers",
+        "Who may perform as the avatar",
+        Stage.EXPORT,
+        choices={"author": "Only the Author", "licensed": "Licensed People", "everyone": "Everyone"},
+    )
+    vrm_commercial_use: str = setting(
+        "none",
+        "For Profit",
+        "Who may make money with the avatar",
+        Stage.EXPORT,
+        choices={"none": "Nobody", "personal": "Individuals", "companies": "Companies Too"},
+    )
+    vrm_modification: str = setting(
+        "none",
+        "Changes",
+        "Whether others may change the avatar, and share what they have changed",
+        Stage.EXPORT,
+        choices={"none": "Prohibited", "private": "Allowed", "shared": "Allowed and Shared"},
+    )
+    vrm_credit: bool = setting(True, "Require Credit", "Users of the avatar must credit its authors", Stage.EXPORT)
+    vrm_redistribution: bool = setting(False, "Allow Redistribution", "Others may pass the avatar on", Stage.EXPORT)
+    vrm_violent_use: bool = setting(False, "Allow Violence", "Allow excessively violent use", Stage.EXPORT)
+    vrm_sexual_use: bool = setting(False, "Allow Sexual Use", "Allow excessively sexual use", Stage.EXPORT)
+    vrm_political_use: bool = setting(False, "Allow Politics", "Allow political or religious use", Stage.EXPORT)
+    vrm_antisocial_use: bool = setting(False, "Allow Antisocial Use", "Allow antisocial or hateful use", Stage.EXPORT)
 
     def __post_init__(self) -> None:
         for name, declared in DECLARATIONS.items():
@@ -196,3 +239,4 @@ class Settings:
 
 
 DECLARATIONS: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Settings)}
+EXPORTING = tuple(name for name, declared in DECLARATIONS.items() if declared.stage == Stage.EXPORT)

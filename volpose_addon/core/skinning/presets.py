@@ -1,9 +1,9 @@
-"""Each engine's bone names and rolls. All share the skeleton's hierarchy, under a root where they want one."""
+"""Each engine's bone names and rolls. All hold the skeleton's hierarchy, with a root and fillers where wanted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ..model.skeleton import FINGER_JOINTS, FINGERS, kind_of
+from ..model.skeleton import FINGER_JOINTS, FINGERS, SIDES, kind_of
 
 Direction = tuple[int, int, int]
 _FORWARD, _BACK, _UP, _DOWN = (0, -1, 0), (0, 1, 0), (0, 0, 1), (0, 0, -1)
@@ -11,6 +11,18 @@ _TRUNK = "pelvis spine chest upper_chest neck head"
 _LIMBS = "clavicle shoulder elbow wrist hip knee ankle toe"
 _EXTRAS = "shoulder_half shoulder_twist elbow_twist wrist_twist hip_twist prop"
 _DIGITS = [(finger, number) for finger in FINGERS for number in (1, 2, 3)]
+
+
+@dataclass(frozen=True)
+class Filler:
+    """A bone that an engine's hierarchy has, and that moves no skin by itself."""
+
+    parent: str  # a joint, an earlier filler or "root"
+    start: str | None = None  # a joint; without one it lies as the root does
+    end: str | None = None  # the joint that it points at; without one it lies as the bone of `start` does
+    share: float = 0.0  # of the way from `start` to `end`, where it begins
+    is_link: bool = False  # whether `end` hangs from it
+    follows: bool = False  # whether it moves with `start`, as a target for IK
 
 
 @dataclass(frozen=True)
@@ -24,6 +36,7 @@ class Preset:
     root: str | None = None  # a bone on the ground, above the pelvis
     fbx_axes: tuple[str, str] = ("Y", "X")  # what a bone's own Y and X become
     fbx_unit: float = 1.0  # metres
+    fillers: Mapping[str, Filler] = field(default_factory=dict)  # by name
 
     def name(self, joint: str) -> str:
         pattern = {"left": self.left, "right": self.right}.get(joint.partition("_")[0], self.middle)
@@ -41,6 +54,34 @@ def _named(trunk: str, limbs: str, extras: str, digits: list[str]) -> dict[str, 
 def _vrm_digit(finger: str, number: int) -> str:
     segments = ("Metacarpal", "Proximal", "Distal") if finger == "thumb" else ("Proximal", "Intermediate", "Distal")
     return finger.replace("pinky", "little").title() + segments[number - 1]
+
+
+def _unreal_5_fillers() -> dict[str, Filler]:
+    fillers = {
+        "spine_01": Filler("pelvis", "pelvis", "spine", 0.35, is_link=True),
+        "spine_03": Filler("spine", "spine", "chest", 0.5, is_link=True),
+        "neck_02": Filler("neck", "neck", "head", 0.5, is_link=True),
+        **dict.fromkeys(("ik_foot_root", "ik_hand_root", "interaction", "center_of_mass"), Filler("root")),
+        "ik_hand_gun": Filler("ik_hand_root", "right_wrist", follows=True),
+    }
+    # The first twist bone of a limb's upper half is the nearer to the trunk, and that of its lower half the further.
+    limbs = (
+        ("upperarm", "shoulder", "elbow", (1, 2)),
+        ("lowerarm", "elbow", "wrist", (2, 1)),
+        ("thigh", "hip", "knee", (1, 2)),
+        ("calf", "knee", "ankle", (2, 1)),
+    )
+    for side in SIDES:
+        wrist, letter = f"{side}_wrist", side[0]
+        fillers[f"ik_foot_{letter}"] = Filler("ik_foot_root", f"{side}_ankle", follows=True)
+        fillers[f"ik_hand_{letter}"] = Filler("ik_hand_gun", wrist, follows=True)
+        for finger in FINGERS[1:]:
+            fillers[f"{finger}_metacarpal_{letter}"] = Filler(wrist, wrist, f"{side}_{finger}_1", 0.35, is_link=True)
+        for limb, start, end, thirds in limbs:
+            for number, third in enumerate(thirds, 1):
+                own = f"{side}_{start}"
+                fillers[f"{limb}_twist_0{number}_{letter}"] = Filler(own, own, f"{side}_{end}", third / 3)
+    return fillers
 
 
 # A positive turn about X folds each joint, as in Rigify.
@@ -98,3 +139,8 @@ PRESETS = {
         _HINGES,
     ),
 }
+PRESETS["unreal5"] = replace(
+    PRESETS["unreal"],
+    names={**PRESETS["unreal"].names, "spine": "spine_02", "chest": "spine_04", "upper_chest": "spine_05"},
+    fillers=_unreal_5_fillers(),
+)

@@ -11,7 +11,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty
 from mathutils import Matrix
 
 from ...core.model.errors import VolPoseError
-from ...core.model.settings import DECLARATIONS, Settings
+from ...core.model.settings import DECLARATIONS, EXPORTING, Settings
 from ...scene import characters, rigs
 from ...scene.context import select_only
 from ...scene.viewport import frame
@@ -84,7 +84,9 @@ class VOLPOSE_OT_preset(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         stored = rigs.current_settings(context)
-        names = [name for name in DECLARATIONS if name not in ("unit", "up", "method", *characters.SKIN_SETTINGS)]
+        names = [
+            name for name in DECLARATIONS if name not in ("unit", "up", "method", *characters.SKIN_SETTINGS, *EXPORTING)
+        ]
         with live_refit.together(stored.id_data):
             rigs.write_settings(stored, replace(Settings(), **PRESETS[self.preset][2]), names)
         return {"FINISHED"}

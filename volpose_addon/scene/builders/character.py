@@ -149,12 +149,12 @@ def _bind(
     """Notes for the artist are returned."""
     joints, preset, record = bound.joints, PRESETS[settings.preset], character[RECORD]
     rest, proxy = rest_pose(joints, settings.rest), proxy_for(bound, skins)
-    place_bones(character, rest, preset, restyle)  # first for their names, which the groups take
+    place_bones(character, rest, preset, restyle, settings.twist_bones)  # first for their names, which the groups take
     groups, own = group_names(character, joints.names), _own_groups(character, joints.names)
     build = SkinBuild(character, record["name"], skins, joints, proxy, rest, groups, settings, own, before)
     build.other_frames.extend(other_frames)
     yield from build_skin(build)
-    place_bones(character, build.rest, preset, restyle=False)
+    place_bones(character, build.rest, preset, False, settings.twist_bones)
     for skin in (skin for skin in build.skins if skin.find_armature() is None):
         skin.pop(characters.SOURCE, None)
         if skin.name.partition(".")[0] == "Skin":

@@ -10,7 +10,7 @@ from mathutils import Vector
 from ...core.model.arrays import Floats
 from ...core.model.errors import VolPoseError
 from ...core.model.skeleton import FINGER_JOINTS, SIDES, Joints, kind_of
-from ...core.skinning.presets import Preset
+from ...core.skinning.presets import Filler, Preset
 from ...core.skinning.twist import TWISTS, with_twists
 from ..armature import SHORTEST_BONE
 from ..characters import HEAD, JOINT, deformer, joint_bones
@@ -21,11 +21,11 @@ ROOT_LENGTH = 0.25  # metres
 PROPS = {f"{side}_prop": f"{side}_wrist" for side in SIDES}  # each with its parent
 EXTRAS = (*TWISTS, *PROPS)  # bones that no motion has, which the stages of skinning place
 PROP_LENGTH = 0.1  # metres
-CONSTRAINT = "VolPose Twist"
+CONSTRAINT, FOLLOWING = "VolPose Twist", "VolPose Follow"
 _COLOURS = {"left": "THEME04", "right": "THEME01"}
 
 
-def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, restyle: bool) -> None:
+def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, restyle: bool, has_twists: bool) -> None:
     """The artist's own bones stay. So do their names, rolls and parents for ours, unless `restyle` is set."""
     with editing(character) as edit_bones:
         mirrored, character.data.use_mirror_x = character.data.use_mirror_x, False
@@ -33,12 +33,21 @@ def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, resty
         for name, extra in [(name, bones.pop(name)) for name in EXTRAS if name in bones]:
             if restyle:
                 extra.name = preset.name(name)
-        for joint in bones.keys() - {*rest.names, preset.root and ROOT}:
+        taken = {preset.name(name) for name in TWISTS if has_twists}
+        fillers = {
+            name: filler
+            for name, filler in preset.fillers.items()
+            if name not in taken and {filler.start, filler.end} <= {None, *rest.names}
+        }
+        for joint in bones.keys() - {*rest.names, *fillers, preset.root and ROOT}:
             edit_bones.remove(bones.pop(joint))
         if preset.root and ROOT not in bones:
             root = bones[ROOT] = edit_bones.new(preset.root)
             root.tail, root.use_deform, root[JOINT] = (0, ROOT_LENGTH, 0), False, ROOT
             _collection(character, "Root").assign(root)
+        for joint in (joint for joint in rest.names if restyle and joint in bones):
+            if bones[joint].name != preset.name(joint):  # Unreal 4 and 5 give one name to different joints
+                bones[joint].name = f"VolPose {joint}"
         rolls = {joint: bone.z_axis.copy() for joint, bone in bones.items()}
         for bone in bones.values():
             bone.use_connect = False  # or its parent's tail would drag it along
@@ -53,10 +62,37 @@ def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, resty
                 _collection(character, _group(joint)).assign(bone)
             place(bone, rest.positions[index], rest.tails[index], rolls[joint])
             bone[JOINT], bone[HEAD] = joint, bone.head[:]
+        for name, filler in fillers.items():
+            bones[name] = _place_filler(character, name, filler, bones, restyle)
         for joint in rest.names[1:]:
             bone = bones[joint]
             bone.use_connect = bone.parent is not None and (bone.parent.tail - bone.head).length < 1e-5
         character.data.use_mirror_x = mirrored
+    placed = joint_bones(character)
+    for name, filler in fillers.items():
+        constraints = character.pose.bones[placed[name].name].constraints
+        if filler.follows and filler.start and FOLLOWING not in constraints:
+            follow = constraints.new("COPY_TRANSFORMS")
+            follow.name, follow.target, follow.subtarget = FOLLOWING, character, placed[filler.start].name
+
+
+def _place_filler(
+    character: bpy.types.Object, name: str, filler: Filler, bones: Mapping[str, bpy.types.EditBone], restyle: bool
+) -> bpy.types.EditBone:
+    is_new, start = name not in bones, bones[filler.start or ROOT]
+    bone = character.data.edit_bones.new(name) if is_new else bones[name]
+    if is_new:
+        bone.use_deform, bone[JOINT] = False, name
+        _collection(character, "Engine", is_visible=False).assign(bone)
+    if is_new or restyle:
+        bone.parent = bones[filler.parent]
+        if filler.is_link and filler.end:
+            bones[filler.end].parent = bone
+    if restyle or bone.name.rpartition(".")[0] == name:  # a twist bone had the name until now
+        bone.name = name
+    tail = bones[filler.end].head if filler.end else start.tail
+    place(bone, start.head.lerp(tail, filler.share), tail, start.z_axis)
+    return bone
 
 
 def set_twist_bones(character: bpy.types.Object, rest: Joints, preset: Preset) -> None:
@@ -109,10 +145,7 @@ def _extra(armature: bpy.types.Object, name: str, label: str, parent: str) -> bp
         bone = armature.data.edit_bones.new(label)
         bone[JOINT], bone.parent = name, armature.data.edit_bones[parent]
         bone.color.palette = _COLOURS[name.partition("_")[0]]
-        is_new = "Twist" not in armature.data.collections_all
-        (collection := _collection(armature, "Props" if name in PROPS else "Twist")).assign(bone)
-        if is_new and name in TWISTS:
-            collection.is_visible = False  # nobody poses them
+        _collection(armature, "Props" if name in PROPS else "Twist", is_visible=name in PROPS).assign(bone)
     return bone
 
 
@@ -166,5 +199,9 @@ def _group(joint: str) -> str:
     return f"Leg{side}" if kind_of(joint) in ("hip", "knee", "ankle", "toe") else f"Arm{side}"
 
 
-def _collection(character: bpy.types.Object, name: str) -> bpy.types.BoneCollection:
-    return character.data.collections_all.get(name) or character.data.collections.new(name)
+def _collection(character: bpy.types.Object, name: str, is_visible: bool = True) -> bpy.types.BoneCollection:
+    """One whose bones nobody poses starts out hidden."""
+    if (collection := character.data.collections_all.get(name)) is None:
+        collection = character.data.collections.new(name)
+        collection.is_visible = is_visible
+    return collection

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 
 import bpy
 import numpy as np
-from scipy.spatial.transform import Rotation
+from mathutils import Matrix
 
 from ...core.model.arrays import Floats, Indices, Mask
 from ...core.model.motion import Motion
-from ...core.model.rotations import nearest_rotations
+from ...core.model.rotations import continuous_quaternions, nearest_rotations
 from ...core.model.skeleton import Joints
 from .. import attributes
 from ..versions import curves_of, new_curve
@@ -62,16 +62,18 @@ def channels_of(armature: bpy.types.Object, frames: Indices, moves: Mapping[str,
         basis = np.linalg.inv(rest) @ move @ rest
         if not bone.bone.use_local_location:
             basis[:, :3, 3] = basis[:, :3, 3] @ rest[:3, :3].T
-        turns = Rotation.from_matrix(basis[:, :3, :3]).as_quat()[:, [3, 0, 1, 2]]
-        # Either sign is the same turn, but between opposite signs a bone would spin.
-        flips = np.append(turns[0, 0], np.sum(turns[1:] * turns[:-1], axis=1)) < 0
-        turns *= np.cumprod(np.where(flips, -1, 1))[:, None]
+        turns = continuous_quaternions(basis[:, :3, :3])[:, [3, 0, 1, 2]]
         bone.rotation_mode = "QUATERNION"
         bone.location, bone.rotation_quaternion = basis[0, :3, 3], turns[0]
         channels[bone.path_from_id("rotation_quaternion"), bone_name] = np.column_stack([frames, turns])
         if np.abs(basis[:, :3, 3]).max() > STILL:
             channels[bone.path_from_id("location"), bone_name] = np.column_stack([frames, basis[:, :3, 3]])
     return channels
+
+
+def clear_pose(armature: bpy.types.Object) -> None:
+    for bone in armature.pose.bones:
+        bone.matrix_basis = Matrix()
 
 
 def write_action(armature: bpy.types.Object, name: str, channels: Channels) -> bpy.types.Action:
@@ -123,12 +125,12 @@ def _digest(action: bpy.types.Action) -> str:
     return f"{sum(sums):x}"
 
 
-def read_moves(scene: bpy.types.Scene, armature: bpy.types.Object, names: Sequence[str], frames: Indices) -> Floats:
-    """(bones, frames, 4, 4), with whatever constraints and NLA tracks do. The scene is left at the last frame."""
-    layer, poses = scene.view_layers[0], []
-    for frame in frames.tolist():
-        scene.frame_set(frame)
-        poses.append(attributes.read(armature.evaluated_get(layer.depsgraph).pose.bones, "matrix", 16))
+def read_pose(armature: bpy.types.Object) -> Floats:
+    return attributes.read(armature.pose.bones, "matrix", 16)
+
+
+def moves_in(armature: bpy.types.Object, names: Sequence[str], poses: Sequence[Floats]) -> Floats:
+    """(bones, frames, 4, 4), from what `read_pose` gave on each frame."""
     chosen = [armature.pose.bones.find(name) for name in names]
     rests = np.array([armature.data.bones[name].matrix_local for name in names], float)
-    return (np.reshape(poses, (len(frames), -1, 4, 4))[:, chosen].swapaxes(2, 3) @ np.linalg.inv(rests)).swapaxes(0, 1)
+    return (np.reshape(poses, (len(poses), -1, 4, 4))[:, chosen].swapaxes(2, 3) @ np.linalg.inv(rests)).swapaxes(0, 1)

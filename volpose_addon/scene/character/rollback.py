@@ -47,6 +47,9 @@ def restorable(character: bpy.types.Object, skins: Sequence[bpy.types.Object]) -
 def _rename_back(character: bpy.types.Object, joints: dict[str, str | None]) -> None:
     """Renaming a bone renames its curves and constraints' targets too, which no copy of the data would undo."""
     names = {joint: name for name, joint in sorted(joints.items(), key=lambda item: -len(item[0])) if joint}
-    for bone in character.data.bones:
-        if bone.name not in joints and bone.get(JOINT) in names:
-            bone.name = names[bone[JOINT]]
+    ours = {bone.name: bone[JOINT] for bone in character.data.bones if JOINT in bone}
+    renamed = {name: joint for name, joint in ours.items() if joints.get(name) != joint}
+    for name, joint in renamed.items():  # first out of each other's way
+        character.data.bones[name].name = f"VolPose {joint}"
+    for joint in set(renamed.values()) & names.keys():
+        character.data.bones[f"VolPose {joint}"].name = names[joint]
