@@ -28,7 +28,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_take_options(rig)
     demo = commands.add_parser("demo", help="rig a built-in sample", description="Rig a built-in sample figure.")
     demo.add_argument("--out", type=Path, default="volpose-demo", metavar="DIR", help="default: %(default)s")
-    _add_options(demo, ",".join(kind for kind in FORMATS if kind != "html"))
+    _add_options(demo, ",".join(kind for kind in FORMATS if kind not in ("html", "abc", "usd", "ply")))
     demo.set_defaults(fps=None, frames=None, actor=None, rig=None, volume=None, jobs=1, scheduler=None)
     _add_options(video.add_command(commands, _rate), "blend,json", video.FORMATS, video.SETTINGS)
     capture.add_commands(commands)

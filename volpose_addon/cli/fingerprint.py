@@ -46,6 +46,6 @@ def _inputs_in(folder: Path, out: Path, results: Collection[str]) -> Iterable[Pa
     inner = out.resolve().relative_to(folder.resolve()).parts if folder.resolve() in out.resolve().parents else None
     for file in folder.rglob("*"):
         parts = file.relative_to(folder).parts
-        is_ours = file.name in results or file.name.endswith((TAKE_SUFFIX, ".resume.npz"))
+        is_ours = file.name in results or "/".join(parts) in results or file.name.endswith((TAKE_SUFFIX, ".resume.npz"))
         if not (is_ours or any(part[0] == "." for part in parts) or (inner and parts[: len(inner)] == inner)):
             yield file

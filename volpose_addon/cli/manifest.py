@@ -27,7 +27,7 @@ class Manifest:
     format_version: int = FORMAT_VERSION
 
     def names(self, kind: str) -> list[str]:
-        return [name for name in self.files if name.endswith(f".{kind}")]
+        return [name for name in self.files if name.endswith(f".{kind}") or f"_{kind}/" in name]
 
 
 def rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
@@ -56,7 +56,7 @@ def _rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> 
     whole = [kind for kind in manifest.formats if all((folder / name).is_file() for name in manifest.names(kind))]
     left = tuple(kind for kind in options.formats if options.overwrite or kind not in whole)
     present = [folder / name for kind in options.formats for name in manifest.names(kind) if (folder / name).is_file()]
-    untouched = frozenset(path for path in present if digest(path) == manifest.files[path.name])
+    untouched = frozenset(path for path in present if digest(path) == manifest.files[_name(path, folder)])
     if not left:
         edited = [f"{path} has been edited since, and is kept." for path in present if path not in untouched]
         return SKIPPED, [manifest.found, *edited]
@@ -64,8 +64,9 @@ def _rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> 
     def note(path: Path, content: Path) -> None:
         clear_partials(path, content)
         # Before the file gets its name, so that a kill between the two leaves nothing unaccounted for.
-        if path.parent == folder and path.suffix[1:] in left:
-            manifest.files[path.name] = digest(content)
+        is_beside = path.parent.parent == folder and path.parent.name.rpartition("_")[2] in left
+        if is_beside or (path.parent == folder and path.suffix[1:] in left):
+            manifest.files[_name(path, folder)] = digest(content)
             manifest.formats = [kind for kind in whole if kind not in left]
             _write(place, manifest)
 
@@ -76,6 +77,10 @@ def _rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> 
     with writing_in(folder):
         _write(place, replace(manifest, found=lines[0], formats=sorted({*whole, *left})))
     return RIGGED, lines
+
+
+def _name(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix()
 
 
 def _read(path: Path) -> Manifest:

@@ -12,7 +12,7 @@ from ..core.model.errors import VolPoseError
 from ..core.model.settings import Settings
 from ..formats.frame_files import find_frames, series_name
 from ..formats.inputs import ALL_SUFFIXES, is_sequence
-from ..formats.output_paths import refuse_existing, spare_inputs
+from ..formats.output_paths import folder_beside, refuse_existing, spare_inputs
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,18 @@ class BatchOptions:
         return {kind: self.folder / f"{take.name}.{kind}" for kind in self.formats}
 
     def written(self, take: Take) -> str:
-        return ", ".join(map(str, self.paths(take).values()))
+        """Numbered frames are named by their folder."""
+        return ", ".join(str(path if path.exists() else folder_beside(path)) for path in self.paths(take).values())
+
+    def targets(self, take: Take) -> set[Path]:
+        """With whatever may be replaced beside the results."""
+        paths = self.paths(take)
+        folders = [folder_beside(paths[kind]) for kind in paths.keys() & {"usd", "ply"}]
+        return {*paths.values(), *(file for folder in folders for file in folder.glob("[!.]*"))}
 
     def refuse_existing(self, take: Take) -> None:
-        spare_inputs(self.paths(take).values(), self.inputs)
-        refuse_existing(set(self.paths(take).values()) - self.replaceable, self.overwrite)
+        spare_inputs(targets := self.targets(take), self.inputs)
+        refuse_existing(sorted(targets - self.replaceable), self.overwrite)
 
 
 def inputs_in(folder: Path, takes: Sequence[Take], others: Iterable[Path | None]) -> frozenset[Path]:
@@ -59,7 +66,11 @@ def inputs_in(folder: Path, takes: Sequence[Take], others: Iterable[Path | None]
 
     files = chain(filter(None, others), *(files_of(take.path, take.is_sequence) for take in takes if take.path))
     names = {file.name.casefold() for file in folder.iterdir()}
-    return frozenset(file for file in files if file.name.casefold() in names or os.path.islink(file))  # noqa: PTH114
+
+    def is_near(file: Path) -> bool:
+        return bool(names & {file.name.casefold(), file.parent.name.casefold()}) or os.path.islink(file)  # noqa: PTH114
+
+    return frozenset(filter(is_near, files))
 
 
 def name_takes(paths: Sequence[Path], as_frames: bool = False) -> list[Take]:

@@ -33,7 +33,7 @@ from ..scene.units import set_rate
 from ..scene.viewport import frame, show_camera, show_colours
 from ..workflows.result import Result
 from .character import export_character
-from .document import Document
+from .document import MESHED, Document
 from .export_scene import ask_for
 from .preview import facing
 
@@ -82,7 +82,7 @@ def write_document(
     notes = document.imported.notes if document.imported else []
     if document.actor is None and document.imported is None:
         start_document()
-    if isinstance(result, Result) and "blend" not in paths and paths.keys() & {"glb", "fbx", "vrm"}:
+    if isinstance(result, Result) and "blend" not in paths and paths.keys() & MESHED:
         # Only a .blend can hold a cloud, so weighting its points would be wasted.
         result = replace(result, settings=replace(result.settings, mesh_clouds=True))
     if actor := _actor(document.actor) if document.actor else None:
@@ -146,7 +146,7 @@ def _add_take(result: Result, document: Document, actor: bpy.types.Object | None
 
 
 def write_character(paths: Mapping[str, Path], character: bpy.types.Object, through_camera: bool) -> None:
-    """Each of "blend", "glb", "fbx", "vrm" and "bvh" that has a path. The scene takes the motion's rate and range."""
+    """Each format that needs Blender and has a path. The scene takes the motion's rate and range."""
     scene, motion = bpy.context.scene, stored_motion(character)
     set_rate(scene, motion.fps)
     if len(motion.frames) > 1:

@@ -1,4 +1,4 @@
-"""A character as GLB, VRM, FBX, BVH or JSON."""
+"""A character in each format that is exported."""
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,6 +23,7 @@ from ..scene.materials import normal_map_of
 from ..scene.normals import smooth_across_seams, unfacet
 from . import export_scene, lods, vrm
 from .bvh import write_bvh
+from .caches import CACHES, write_caches
 from .fbx_animation import lay_out_strips
 from .fbx_materials import blacken_highlights, simplify_materials
 from .gltf_animation import Bones
@@ -37,9 +38,9 @@ _ADD_ONS = {"glb": "io_scene_gltf2", "vrm": "io_scene_gltf2", "fbx": "io_scene_f
 def export_character(
     character: bpy.types.Object, paths: Mapping[str, Path], chosen: Sequence[bpy.types.Action] | None = None
 ) -> None:
-    """Write the character to each path, by format: "glb", "vrm", "fbx" or "bvh".
+    """Write the character to each path, by format: "glb", "vrm", "fbx", "bvh" or one of the CACHES.
 
-    Its animations are the `chosen` takes, or else what its settings ask for. BVH holds only the first.
+    Its animations are the `chosen` takes, or else what its settings ask for. BVH and caches hold the first.
     "json" is the captured motion, whatever the action, in metres with Z up.
     """
     if "json" in paths:
@@ -61,7 +62,7 @@ def export_character(
     clips = sampled_clips(character, [*skins, *worn], chosen)
     if "bvh" in paths:
         _bvh(paths["bvh"], character, clips[0], METRES_PER_UNIT[settings.bvh_unit])
-    if not paths.keys() & _ADD_ONS:
+    if not paths.keys() & {*_ADD_ONS, *CACHES}:
         return
     if not skins:
         raise VolPoseError(f"'{character.name}' has no skin any more; undo its removal, or export BVH.")
@@ -83,6 +84,7 @@ def export_character(
             for number, level in enumerate(families[due]):
                 renamed.enter_context(export_scene.named(level, _level_name(due, number) if settings.lods else due))
                 level.data.name = level.name
+        write_caches(paths, armature, {due: each[0] for due, each in families.items()}, clips[0], unlit)
         if paths.keys() & {"glb", "vrm"}:
             glb = _glb(paths.get("glb") or paths["vrm"], scene, settings, families, unlit)
             bones, levels = Bones(glb), {due: [level.name for level in each] for due, each in families.items()}

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .document import Document
+from .document import MESHED, Document
 
 if TYPE_CHECKING:
     from ..workflows.lift import Shot
     from ..workflows.result import Result
 
-FROM_BLENDER = ("blend", "glb", "fbx", "vrm", "bvh")
+FROM_BLENDER = ("blend", *MESHED, "bvh")
 FORMATS = (*FROM_BLENDER, "json", "png", "html")
 
 

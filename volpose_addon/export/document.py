@@ -9,6 +9,8 @@ from ..core.model.settings import Settings
 if TYPE_CHECKING:
     from ..scene.importing import Imported
 
+MESHED = ("glb", "fbx", "vrm", "abc", "usd", "ply")  # the formats in which a cloud becomes a mesh
+
 
 @dataclass(frozen=True)
 class Document:

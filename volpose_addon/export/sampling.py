@@ -27,6 +27,7 @@ class Clip:
     fps: float
     moves: Mapping[str, Floats]  # by bone
     weights: Weights = field(default_factory=dict)
+    first: int = 0  # the number of its first frame
 
     @property
     def length(self) -> int:
@@ -59,7 +60,8 @@ def sampled_clips(
                 whole = action.name if action else characters.record_of(character)["name"]
                 name = whole if whole.removesuffix(" Take") in clips else whole.removesuffix(" Take")
                 frames, fps = _timing(character, player, artists)
-                clips[name] = Clip(name, fps, *_sampled(scene, player, sources, meshes * (action == shown), frames))
+                sampled = _sampled(scene, player, sources, meshes * (action == shown), frames)
+                clips[name] = Clip(name, fps, *sampled, first=int(frames[0]))
         finally:
             source.data.pose_position, source.hide_viewport = position, hidden
     for each in (source, *meshes):

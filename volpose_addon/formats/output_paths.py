@@ -27,6 +27,11 @@ def _identity(path: Path) -> tuple[int, int | str] | None:
     return None
 
 
+def folder_beside(path: Path) -> Path:
+    """For a result's numbered frames or its pictures."""
+    return path.with_name(f"{path.stem}_{path.suffix[1:].lower()}")
+
+
 def refuse_existing(targets: Iterable[Path], overwrite: bool) -> None:
     for path in targets:
         if path.exists() and not overwrite:

@@ -11,7 +11,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..core.model.errors import VolPoseError
-from ..formats.output_paths import unwritable
+from ..formats.output_paths import folder_beside, unwritable
 from ..scene import characters, rigs
 from ..scene.context import set_mode
 from ..scene.correcting import TEST
@@ -29,6 +29,9 @@ EXPORTS = {
     "glb": ("GLB", "The mesh, textures, skeleton and animation, for the web, Godot and most engines"),
     "fbx": ("FBX", "The mesh, textures, skeleton and animation, for Unity, Unreal and Maya"),
     "vrm": ("VRM", "An avatar with its humanoid map and licence, for VRM applications"),
+    "abc": ("Alembic", "The mesh on every frame, without the skeleton, for Houdini, Maya and Nuke"),
+    "usd": ("USD", "The mesh, textures, skeleton and animation, for USD pipelines"),
+    "ply": ("PLY", "The mesh on every frame, as numbered files in a folder"),
     "bvh": ("BVH", "The skeleton and its animation alone"),
     "json": ("JSON", "The captured joints and their confidence, in metres with Z up"),
 }
@@ -208,6 +211,9 @@ class VOLPOSE_OT_export(OnCharacter, bpy.types.Operator):
 def _export(character: bpy.types.Object, path: Path) -> None:
     from ..export.character import export_character
 
+    # The file browser has asked only about the path itself.
+    if path.suffix.lower() in (".usd", ".ply") and not path.exists() and any(folder_beside(path).glob("*")):
+        raise VolPoseError(f"{folder_beside(path)} already holds files; move that folder, or choose another name.")
     active = bpy.context.view_layer.objects.active
     mode = active.mode if active else "OBJECT"
     set_mode("OBJECT")

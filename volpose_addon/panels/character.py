@@ -50,7 +50,7 @@ class VOLPOSE_PT_character(Tab, bpy.types.Panel):
         if len(takes.takes_of(character)) > 1:
             layout.prop(stored, "all_takes")
         fields(layout, stored, "bvh_unit")
-        row = tall(layout)
+        row = tall(layout).grid_flow(row_major=True, columns=4, even_columns=True, align=True)
         for kind, (label, _) in EXPORTS.items():
             row.operator("volpose.export", text=label).format = kind
 

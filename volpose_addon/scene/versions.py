@@ -36,6 +36,11 @@ def usd_without_scaling() -> dict[str, bool]:
     return {"apply_unit_conversion_scale": False} if bpy.app.version >= (4, 4) else {}
 
 
+def usd_keeping_textures() -> dict[str, object]:
+    """The USD exporter's options for naming pictures where they are."""
+    return {"export_textures": False} if bpy.app.version < (4, 3) else {"export_textures_mode": "KEEP"}
+
+
 def expose_usd() -> None:
     """Blender itself can always import `pxr`. The bpy module must be asked, and before 4.4 has none."""
     if bpy.app.version >= (4, 4) and not bpy.app.binary_path:

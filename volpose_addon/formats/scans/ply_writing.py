@@ -19,11 +19,15 @@ def write_cloud(path: Path, cloud: Surface, fps: float | None = None, is_upright
     if cloud.colours is not None:
         columns.append(cloud.colours)
         properties += [f"property uchar {channel}" for channel in ("red", "green", "blue")]
-    comments = [_RATE.format(fps)] * bool(fps) + [_UPRIGHT] * is_upright
-    header = ["ply", "format binary_little_endian 1.0", *comments, f"element vertex {len(cloud.points)}", *properties]
+    header = ["ply", "format binary_little_endian 1.0", *comments(fps, is_upright)]
+    header += [f"element vertex {len(cloud.points)}", *properties]
     with atomic_path(path) as temporary, temporary.open("wb") as stream:
         stream.write("\n".join([*header, "end_header\n"]).encode())
         stream.write(np.hstack(columns).data)
+
+
+def comments(fps: float | None, is_upright: bool) -> list[str]:
+    return [_RATE.format(fps)] * bool(fps) + [_UPRIGHT] * is_upright
 
 
 def stated_in(path: Path) -> tuple[float | None, Convention]:
