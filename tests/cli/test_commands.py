@@ -34,7 +34,7 @@ def gap(found, expected, linear):
 
 def test_the_demo_writes_a_character_a_json_and_a_preview(bpy, tmp_path, sample_joints):
     assert main(["demo", "--out", str(tmp_path)]) == 0
-    kinds = ("blend", "bvh", "fbx", "glb", "json", "png")
+    kinds = ("blend", "bvh", "fbx", "glb", "json", "png", "vrm")
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == [f"sample.{kind}" for kind in kinds]
     assert gap(joints_in(tmp_path / "sample.json"), sample_joints, np.eye(3)) < 0.03
     assert cv2.imread(str(tmp_path / "sample.png")).std() > 10

@@ -57,11 +57,11 @@ def skinning(rig: bpy.types.Object) -> "Steps[bpy.types.Object]":
     why, settings = solver.explain(rig), rigs.read_settings(rig.volpose.settings)
     assert why is not None
     motion, proxy = Motion.still(why.estimate.joints), why.estimate.proxy
+    scans, to_metres = rigs.scans_of(rig), np.array(why.estimate.placement.matrix)
     if character := characters.character_of(rig):
-        yield from rebinding(character, settings, motion, 0, proxy)
+        yield from rebinding(character, settings, motion, 0, proxy, (scans, to_metres))
         return character
-    name, to_metres = rig.name.removesuffix(" Rig"), np.array(why.estimate.placement.matrix)
-    return (yield from building(name, rigs.scans_of(rig), motion, 0, proxy, settings, to_metres, rig))
+    return (yield from building(rig.name.removesuffix(" Rig"), scans, motion, 0, proxy, settings, to_metres, rig))
 
 
 def is_skin_due(rig: bpy.types.Object) -> bool:

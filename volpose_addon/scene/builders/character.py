@@ -1,6 +1,7 @@
 """Making a character, and binding it again."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import bpy
@@ -11,24 +12,30 @@ from ...core.model.arrays import Floats
 from ...core.model.errors import VolPoseError
 from ...core.model.motion import Motion
 from ...core.model.settings import Settings
-from ...core.model.skeleton import Joints
+from ...core.model.skeleton import BODY_JOINTS, Joints
 from ...core.model.surface import Surface
 from ...core.skinning.presets import PRESETS
-from ...core.skinning.proxy_body import ProxyBody, capsule_proxy
+from ...core.skinning.proxy_body import ProxyBody, body_size, capsule_proxy
 from ...core.skinning.rest_pose import nudged, rest_pose, with_whole_body
 from .. import characters, rigs
 from ..character.bones import moved_by, place_bones
+from ..character.replacing import superseded, transplant
 from ..character.rollback import restorable
 from ..character.skin_build import SkinBuild, Steps, run_here
 from ..character.skin_mesh import copy_scan
 from ..character.skinning import keep_sculpting, scanned_surface
 from ..character.storage import Bound, store_bound, store_motion, stored_bound, stored_rest, stored_settings
+from ..character.untouched import DIGEST, has_own_weights, is_as_signed, sign_parts
 from ..character.vertex_groups import group_names, save_painted
 from ..characters import RECORD
 from ..context import all_or_nothing, dormant, set_mode
 from .animation import write_actions
 from .rigify import add_rigify, check_regenerable
 from .skin_stages import build_skin
+
+FAR = 0.05  # metres on an adult
+MADE_FOR = "made_for"  # in the record: where the body's joints were when the skin was made from the scan
+_BODY = len(BODY_JOINTS)
 
 
 def building(
@@ -53,11 +60,7 @@ def building(
     with all_or_nothing():
         set_mode("OBJECT")
         notes: list[str] = []
-        copies = {scan.name: copy for scan in scans if (copy := copy_scan(scan, to_metres, rig is not None, notes))}
-        for source, copy in copies.items():
-            copy[characters.SOURCE] = source
-        if not (skins := list(copies.values())):
-            raise VolPoseError("The scan has no points; choose a mesh or point cloud of a person.")
+        skins = _copies(scans, to_metres, rig is not None, notes)
         character = bpy.data.objects.new(f"{name} Character", bpy.data.armatures.new(f"{name} Character"))
         character.matrix_world, character.show_in_front = Matrix(np.linalg.inv(to_metres)), True
         character[RECORD] = {"format_version": characters.FORMAT_VERSION, "name": name, "take": name, "rig": rig}
@@ -71,10 +74,24 @@ def building(
         with dormant(skins):
             notes += yield from _bind(character, skins, bound, settings, True, None, other_frames)
         character[RECORD]["notes"] = notes
+        if rig:
+            character[RECORD][MADE_FOR] = bound.joints.positions[:_BODY].ravel().tolist()
+            sign_parts(character)
         if settings.rigify:
             add_rigify(character)
         characters.show(character)
     return character
+
+
+def _copies(
+    scans: Sequence[bpy.types.Object], to_metres: Floats, is_still: bool, notes: list[str]
+) -> list[bpy.types.Object]:
+    copies = {scan.name: copy for scan in scans if (copy := copy_scan(scan, to_metres, is_still, notes))}
+    for source, copy in copies.items():
+        copy[characters.SOURCE] = source
+    if not copies:
+        raise VolPoseError("The scan has no points; choose a mesh or point cloud of a person.")
+    return list(copies.values())
 
 
 def build_character(*arguments: Any, **options: Any) -> bpy.types.Object:
@@ -91,10 +108,13 @@ def rebinding(
     motion: Motion | None = None,
     bind: int = 0,
     proxy: ProxyBody | None = None,
+    scans: tuple[Sequence[bpy.types.Object], Floats] | None = None,
 ) -> Steps[None]:
     """Weight the skin again, for the bones as the artist has moved them, and for a new motion if one is given.
 
-    Locked vertex groups, sculpting, the artist's own bones and the artist's own keys all stay.
+    Locked vertex groups, sculpting, the artist's own bones and the artist's own keys all stay. What was cut and rebuilt
+    depends on the joints, so where the motion's differ much, an untouched skin is made afresh from the `scans`, which
+    come with their 4x4 into the motion's space.
     """
     set_mode("OBJECT")  # which brings moved bones out of Edit Mode
     record, old, used = characters.record_of(character), stored_bound(character), stored_settings(character)
@@ -104,7 +124,12 @@ def rebinding(
     if not all(part.is_editable and part.data.is_editable for part in (character, *skins)):
         raise VolPoseError(f"'{character.name}' is linked from another file; make it local first.")
     check_regenerable(character)
-    with restorable(character, skins), all_or_nothing():
+    motion, is_untouched = motion and with_whole_body(motion), DIGEST in record and is_as_signed(character)
+    is_outdated = (
+        is_untouched and motion and settings.mesh_clouds == used.mesh_clouds and _is_far(record, motion.at(bind))
+    )
+    scans = scans if is_outdated and has_own_weights(character, names) else None
+    with superseded(character) if scans else nullcontext(), restorable(character, skins), all_or_nothing():
         shifts = np.einsum(
             "jba,jb->ja", old_rest.rotations[np.maximum(old_rest.parents, 0)], moved_by(character, names)
         )
@@ -112,10 +137,9 @@ def rebinding(
         totals = {name: shift + np.array(earlier.get(name, 0)) for name, shift in zip(names, shifts, strict=True)}
         start, groups = old, group_names(character, names)
         if motion is not None:
-            motion = with_whole_body(motion)
             start, shifts = Bound(motion.at(bind), proxy), np.array([totals.get(n, np.zeros(3)) for n in motion.names])
         joints = nudged(start.joints, shifts)
-        for skin in skins:
+        for skin in () if scans else skins:
             keep_sculpting(skin, old.joints, old_rest, groups)
             save_painted(skin, groups)
             for name, group in zip(names, groups, strict=True):
@@ -127,10 +151,40 @@ def rebinding(
         bound = Bound(joints, start.proxy and start.proxy.slid(start.joints, joints))
         with dormant(skins):
             restyle = (settings.preset, settings.rest) != (used.preset, used.rest)
-            yield from _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
+            if scans:
+                yield from _make_afresh(character, skins, scans, bound, settings, restyle)
+                record[MADE_FOR] = start.joints.positions[:_BODY].ravel().tolist()
+            else:
+                yield from _bind(character, skins, bound, settings, restyle, (old.joints, old_rest))
             if characters.linked(character, "controls"):
                 add_rigify(character)
+    if is_untouched:
+        sign_parts(character)
     characters.show(character)
+
+
+def _is_far(record: Any, joints: Joints) -> bool:
+    """Whether a joint of the body is far from where it was when the skin was made."""
+    shifts = joints.positions[:_BODY] - np.reshape(record[MADE_FOR], (-1, 3))
+    return bool(np.linalg.norm(shifts, axis=1).max() > FAR * body_size(joints))
+
+
+def _make_afresh(
+    character: bpy.types.Object,
+    old: list[bpy.types.Object],
+    scans: tuple[Sequence[bpy.types.Object], Floats],
+    bound: Bound,
+    settings: Settings,
+    restyle: bool,
+) -> Steps[None]:
+    notes: list[str] = []
+    skins = _copies(*scans, True, notes)
+    character[RECORD].pop(characters.FURNITURE, None)
+    with dormant(skins):
+        notes += yield from _bind(character, skins, bound, settings, restyle, None)
+    character[RECORD]["notes"] = notes
+    bpy.context.view_layer.update()
+    transplant(old, [skin for skin in characters.skins_of(character) if skin not in old])
 
 
 def proxy_for(bound: Bound, skins: Sequence[bpy.types.Object]) -> ProxyBody:
@@ -150,7 +204,7 @@ def _bind(
     joints, preset, record = bound.joints, PRESETS[settings.preset], character[RECORD]
     rest, proxy = rest_pose(joints, settings.rest), proxy_for(bound, skins)
     place_bones(character, rest, preset, restyle, settings.twist_bones)  # first for their names, which the groups take
-    groups, own = group_names(character, joints.names), _own_groups(character, joints.names)
+    groups, own = group_names(character, joints.names), _own_groups(character, joints.names) if before else {}
     build = SkinBuild(character, record["name"], skins, joints, proxy, rest, groups, settings, own, before)
     build.other_frames.extend(other_frames)
     yield from build_skin(build)

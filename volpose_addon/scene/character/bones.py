@@ -68,10 +68,15 @@ def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, resty
             bone = bones[joint]
             bone.use_connect = bone.parent is not None and (bone.parent.tail - bone.head).length < 1e-5
         character.data.use_mirror_x = mirrored
+    constrain_fillers(character, preset)
+
+
+def constrain_fillers(character: bpy.types.Object, preset: Preset) -> None:
     placed = joint_bones(character)
-    for name, filler in fillers.items():
-        constraints = character.pose.bones[placed[name].name].constraints
-        if filler.follows and filler.start and FOLLOWING not in constraints:
+    for name, filler in preset.fillers.items():
+        if not (filler.follows and filler.start and name in placed):
+            continue
+        if FOLLOWING not in (constraints := character.pose.bones[placed[name].name].constraints):
             follow = constraints.new("COPY_TRANSFORMS")
             follow.name, follow.target, follow.subtarget = FOLLOWING, character, placed[filler.start].name
 

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 
 import bpy
 
+from ...core.skinning.presets import PRESETS
 from ..characters import JOINT, RECORD
 from ..context import set_mode
+from .bones import constrain_fillers
 
 
 @contextmanager
@@ -40,6 +42,8 @@ def restorable(character: bpy.types.Object, skins: Sequence[bpy.types.Object]) -
                 bpy.data.batch_remove([changed])
             data.name = data_name
         character[RECORD] = record
+        bpy.context.view_layer.update()  # which gives the bones that are back their place in the pose
+        constrain_fillers(character, PRESETS[record["settings"]["preset"]])
         raise
     bpy.data.batch_remove([block for *_, twin, data in saved for block in (twin, data) if block])
 

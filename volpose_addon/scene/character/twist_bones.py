@@ -2,8 +2,9 @@
 
 import bpy
 import numpy as np
+from scipy import sparse
 
-from ...core.model.arrays import Floats
+from ...core.model.arrays import Floats, Mask
 from ...core.model.kinematics import blend_bones, transform
 from ...core.skinning.presets import PRESETS
 from ...core.skinning.rest_pose import unposed
@@ -117,13 +118,22 @@ def _hand_back(skin: bpy.types.Object, build: SkinBuild, groups: dict[str, str])
         skin.data.attributes.remove(skin.data.attributes[CHECKSUM])
 
 
+def has_painted_twists(character: bpy.types.Object, skin: bpy.types.Object) -> bool:
+    groups = extra_groups(character, TWISTS)
+    names = [groups.get(name, name) for name in TWISTS]
+    return CHECKSUM in skin.data.attributes and bool(_painted_rows(skin, read_groups(skin, names)).any())
+
+
+def _painted_rows(skin: bpy.types.Object, table: sparse.csr_array) -> Mask:
+    return np.abs(table @ _CODES - attributes.read(skin.data.attributes[CHECKSUM].data, "value")) > 1e-3
+
+
 def _save_painted(skin: bpy.types.Object, names: list[str]) -> None:
     """Copy each unlocked twist group that has been painted, before it is replaced."""
     if CHECKSUM not in skin.data.attributes:
         return
     table, groups, active = read_groups(skin, names), skin.vertex_groups, skin.vertex_groups.active_index
-    is_changed = np.abs(table @ _CODES - attributes.read(skin.data.attributes[CHECKSUM].data, "value")) > 1e-3
-    for index in np.flatnonzero(is_changed.astype(float) @ table).tolist():
+    for index in np.flatnonzero(_painted_rows(skin, table).astype(float) @ table).tolist():
         if not groups[names[index]].lock_weight:
             copy, column = groups.new(name=f"{names[index]} (edited)"), table[:, [index]].tocoo()
             for vertex, weight in zip(column.row.tolist(), column.data.tolist(), strict=True):

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from scipy import sparse
 
-from ...core.model.arrays import Floats, Indices
+from ...core.model.arrays import Floats, Indices, Mask
 from ...core.skinning.weights import Weights
 from .. import attributes, characters
 from .controls import METARIG
@@ -70,14 +70,20 @@ def sign_groups(skin: bpy.types.Object, table: sparse.csr_array) -> None:
     attributes.write(skin.data, CHECKSUM, "FLOAT", "POINT", table @ _codes(table.shape[1]))
 
 
+def painted_rows(skin: bpy.types.Object, table: sparse.csr_array) -> Mask:
+    """The vertices whose weights are not those that were signed."""
+    if (signed := skin.data.attributes.get(CHECKSUM)) is None:
+        return np.ones(table.shape[0], bool)
+    return np.abs(table @ _codes(table.shape[1]) - attributes.read(signed.data, "value")) > 1e-3
+
+
 def save_painted(skin: bpy.types.Object, names: Sequence[str]) -> None:
     """Copy each unlocked group that has been painted, before it is replaced. Version 1 left no way to tell which."""
     table, groups = read_groups(skin, names), skin.vertex_groups
     is_locked = np.array([name in groups and groups[name].lock_weight for name in names])
-    painted = np.ones(table.shape[0], bool)
-    if signed := skin.data.attributes.get(CHECKSUM):
-        is_changed = np.abs(table @ _codes(len(names)) - attributes.read(signed.data, "value")) > 1e-3
-        painted = is_changed & (table @ is_locked.astype(float) == 0)
+    painted = painted_rows(skin, table)
+    if CHECKSUM in skin.data.attributes:
+        painted &= table @ is_locked.astype(float) == 0
     active, columns = groups.active_index, table.tocsc()
     for column in np.flatnonzero((painted.astype(float) @ table) * ~is_locked).tolist():
         copy, own = groups.new(name=f"{names[column]} (edited)"), slice(*columns.indptr[column : column + 2])
