@@ -1,7 +1,7 @@
 """VolPose on arrays, with no Blender. docs/python.md is the manual."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -35,7 +35,16 @@ from .workflows.track import people_of
 from .workflows.track import track as track_take
 
 cpp_runtime.run_elsewhere = infer_in_worker
-__all__ = ["Result", "Settings", "Surface", "VolPoseError", "read", "rig", "scan", "track"]
+__all__ = ["Prop", "Result", "Settings", "Surface", "VolPoseError", "read", "rig", "scan", "track"]
+
+
+@dataclass(frozen=True)
+class Prop:
+    """Something that a hand holds during a take, in the scan's own coordinates and units."""
+
+    positions: Floats  # (frames, 3), of its centre
+    rotations: Floats  # (frames, 3, 3): those of the wrist, while it is held as it was found
+    confidence: Floats  # (frames,); under 0.5 where the frame hardly shows it
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class Result:
     bridged: Mapping[int, str]  # by frame number: why it could not be used
     _bound: tuple[Surface, Estimate]
     others: tuple["Result", ...] = ()  # where the input shows several people, those further along X
+    props: Mapping[str, Prop] = field(default_factory=dict)  # of a take, by bone: "left_prop" and "right_prop"
 
     def joint(self, name: str) -> Floats:
         """(frames, 3)"""
@@ -162,4 +172,8 @@ def _results(people: Sequence[workflow.Result]) -> Result:
         first.raw.faults,
         (first.surface, first.raw.estimate),
         tuple(_results([other]) for other in others),
+        {
+            name: Prop(placement.to_scan(prop.root), placement.rotation.T @ prop.rotations[:, 0], prop.confidence[:, 0])
+            for name, prop in first.track.props.items()
+        },
     )

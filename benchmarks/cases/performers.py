@@ -11,6 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from .joints import DRIVEN, JOINTS, LIMB_END, SIDED, leg_length, limb_direction
 
+Curl = float | dict[int, np.ndarray]  # radians for every finger joint, or each bone's own turn
+
 
 @dataclass(frozen=True)
 class Motion:
@@ -88,13 +90,15 @@ class Character:
             root = motion.root[frame] * leg_length(rest) / leg_length(motion.rest)
         return turns, root
 
-    def pose(self, turns: np.ndarray, root: np.ndarray, curl: float) -> tuple[np.ndarray, ...]:
-        """Vertices, and the places and rotations of JOINTS; fingers bend `curl` radians a joint."""
+    def pose(self, turns: np.ndarray, root: np.ndarray, curl: Curl) -> tuple[np.ndarray, ...]:
+        """Vertices, and the places and rotations of JOINTS."""
         driven = dict(zip(self.joint_bones, turns, strict=False))
         linear = np.empty((len(self.bones), 3, 3))
         for bone, (name, parent) in enumerate(zip(self.bones, self.parents, strict=True)):
             linear[bone] = driven.get(bone, linear[parent] if parent >= 0 else np.eye(3))
-            if re.search("index|middle|ring|pinky", name):
+            if isinstance(curl, dict):
+                linear[bone] = linear[bone] @ curl.get(bone, np.eye(3))
+            elif re.search("index|middle|ring|pinky", name):
                 bend = Rotation.from_euler("y", curl * np.sign(self.heads[bone, 0]))
                 linear[bone] = linear[bone] @ bend.as_matrix()
         vertices, heads = self._deform(linear, root)

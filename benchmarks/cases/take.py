@@ -1,5 +1,6 @@
 """One take: a character posed, dressed, captured and written with its truth."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,19 @@ from scipy.spatial.transform import Rotation
 
 from .additions import ADDITIONS
 from .depth_rig import FOCAL_PIXELS, DepthRig
+from .finger_motion import finger_turns
 from .joints import DRIVEN, JOINTS
 from .loading import load_character, load_motion
-from .performers import Character, Motion
+from .performers import Character, Curl, Motion
 from .posed_character import PosedCharacter
 from .postures import lying, with_arms
+from .throwing import with_thrown
 from .writing import write_ply, write_textured_obj
 
 Recipe = dict[str, Any]  # one table of suites.toml
 
 Z_UP_TO_Y_UP = Rotation.from_euler("x", -90, degrees=True)
+USUAL_FPS = 30
 FLESH = 0.16  # metres: the deepest that a joint in view lies behind the surface that shows it
 HOLES, HOLE_RADII = 12, (0.04, 0.09)  # metres
 STRAY_SHARE, STRAY_CLUMPS = 0.02, 6
@@ -45,9 +49,17 @@ def write_take(
     def place(points: np.ndarray) -> np.ndarray:
         return to_file.apply(points + offset) * 1000 / mm_per_unit
 
-    posed_frames = [_posed(character, character.retarget(motion, frame), curl, suite, rng) for frame in frames]
+    curls: Sequence[Curl] = [curl] * len(frames)
+    if suite.get("fingers"):
+        curls = finger_turns(character, [index / USUAL_FPS for index in range(len(frames))], rng)
+    poses = (character.retarget(motion, frame) for frame in frames)
+    posed_frames = [_posed(character, *each, suite, rng) for each in zip(poses, curls, strict=True)]
     floor = float(np.median([posed.vertices[:, 2].min() for posed in posed_frames]))
     posed_frames = [posed.lowered(floor).turned(heading) for posed in posed_frames]
+    more = {}
+    if "throw" in suite:
+        posed_frames, centres, turns = with_thrown(suite["throw"], posed_frames, USUAL_FPS, rng)
+        more = {"prop_centres": place(centres), "prop_turns": to_file.as_matrix() @ turns}
     for number, posed in enumerate(posed_frames, start=1):
         stem = folder / "inputs" / name
         stem = stem / f"frame_{number}" if "frames" in suite else stem
@@ -74,6 +86,7 @@ def write_take(
         in_view=rigged & _in_view(posed_frames[0], rig) if "stands" in suite else rigged,
         vertices=place(posed_frames[0].body).astype(np.float32),
         faces=character.faces.astype(np.int32),
+        **more,
     )
 
 
@@ -91,11 +104,11 @@ def _choose_frames(motion: Motion | None, suite: Recipe, rng: np.random.Generato
 
 
 def _posed(
-    character: Character, pose: tuple[np.ndarray, np.ndarray], curl: float, suite: Recipe, rng: np.random.Generator
+    character: Character, pose: tuple[np.ndarray, np.ndarray], curl: Curl, suite: Recipe, rng: np.random.Generator
 ) -> PosedCharacter:
     turns, root = pose
     if "arms" in suite:
-        turns, curl = with_arms(suite["arms"], character, turns, rng), curl / 3
+        turns, curl = with_arms(suite["arms"], character, turns, rng), curl if isinstance(curl, dict) else curl / 3
     posed = PosedCharacter(character, *character.pose(turns, root, curl))
     if suite.get("lie"):
         posed = lying(posed, rng)

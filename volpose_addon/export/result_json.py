@@ -32,6 +32,8 @@ def write_result(path: Path, result: Result) -> None:
             "bind_frame": track.bind_frame,
             "surface_distance": [None if np.isnan(distance) else distance for distance in distances.tolist()],
         }
+        if track.props:
+            more["props"] = {name: _prop_fields(prop, placement) for name, prop in track.props.items()}
     else:  # where they were found, which a pin may have put off its bone
         more = {"positions": placement.to_scan(track.estimate.joints.positions[None]).tolist()}
     write_motion(path, track.motion, placement, result.settings.method, **more)
@@ -59,6 +61,14 @@ def write_shot(path: Path, shot: "Shot", settings: Settings) -> None:
         motion, more["positions"] = lifted.motion.only(PAPER_JOINTS), moved(to_camera, lifted.paper_joints).tolist()
     motion = replace(motion, root=moved(to_camera, motion.root), rotations=to_camera[:3, :3] @ motion.rotations)
     write_motion(path, motion, IN_METRES, settings.method, **more)
+
+
+def _prop_fields(prop: Motion, placement: Placement) -> dict[str, object]:
+    return {
+        "positions": placement.to_scan(prop.root).tolist(),
+        "rotations": np.round(placement.rotation.T @ prop.rotations[:, 0], 7).tolist(),
+        "confidence": prop.confidence[:, 0].tolist(),
+    }
 
 
 def _take_fields(doubtful: Indices, faults: Mapping[int, str]) -> dict[str, object]:

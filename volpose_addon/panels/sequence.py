@@ -60,6 +60,7 @@ class VOLPOSE_PT_sequence(Tab, bpy.types.Panel):
         if any(map(characters.is_character, context.view_layer.objects)) or wanted.actor:
             fields(layout, wanted, "actor")
         optional_range(layout, wanted)
+        layout.prop(context.scene.volpose.settings, "track_fingers")
         row = tall(layout) if is_capture and not is_tracked else layout
         text = "Track Again" if is_tracked else "Track Take" if is_capture else "Track Animation"
         row.operator("volpose.track", text=text, icon="TRACKING", depress=is_capture and not is_tracked)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.cleanup.cleanup import clean
+from ..core.cleanup.cleanup import clean, clean_props
 from ..core.estimate import Estimate
 from ..core.model.messages import missing_textures, placement_label, summary, take_summary
 from ..core.model.motion import Motion
@@ -35,7 +35,10 @@ class Result:
     @cached_property
     def track(self) -> Track:
         """Cleaned up."""
-        return replace(self.raw, motion=clean(self.raw.motion, self.settings)) if self.run else self.raw
+        if not self.run:
+            return self.raw
+        props = clean_props(self.raw.props, self.raw.motion, self.settings)
+        return replace(self.raw, motion=clean(self.raw.motion, self.settings), props=props)
 
     @cached_property
     def surface(self) -> Surface:

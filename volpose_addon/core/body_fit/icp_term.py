@@ -46,7 +46,9 @@ class SurfaceTerm:
 
     def misfit(self, pose: Pose) -> float:
         """From 0 to about 1: the share of the scan that is not on the skin, and of the skin that is out in the air."""
-        to_skin, to_scan, seen = self.match(pose.posed(self.skin))
+        return self.misfit_of(*self.match(pose.posed(self.skin)))
+
+    def misfit_of(self, to_skin: Correspondences, to_scan: Correspondences, seen: Floats) -> float:
         unexplained, astray = (m.distances**2 / (m.distances**2 + self.tolerance**2) for m in (to_skin, to_scan))
         # Hair and hats can be any shape, so no limb gains much by reaching into them.
         unexplained *= np.where(self.skin.bones[to_skin.partners] == JOINT["head"], HAIR, 1)

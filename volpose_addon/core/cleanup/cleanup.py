@@ -1,10 +1,12 @@
 """From a raw motion to one that an artist can use. It is quick, so its settings can be tried live."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from ..geometry.smoothing import smooth, smooth_motion
+from ..model.arrays import Floats
 from ..model.motion import Motion
 from ..model.settings import Settings
 from .foot_lock import ankle_drift, plant_feet
@@ -23,5 +25,15 @@ def clean(raw: Motion, settings: Settings) -> Motion:
 
 def in_place(motion: Motion) -> Motion:
     """Over the origin, without its travel across the ground but with its sway."""
-    travel = smooth(motion.root[:, :2], motion.frames / motion.fps, TRAVEL * np.pi)
-    return replace(motion, root=motion.root - np.pad(travel, ((0, 0), (0, 1))))
+    return replace(motion, root=motion.root - _travel(motion))
+
+
+def clean_props(props: Mapping[str, Motion], body: Motion, settings: Settings) -> dict[str, Motion]:
+    """They are smoothed as the raw `body` is, and lose its travel if it does."""
+    travel = _travel(body) if props and settings.in_place else 0
+    smoothed = {n: smooth_motion(prop, settings.smoothing) if settings.smoothing else prop for n, prop in props.items()}
+    return {name: replace(prop, root=prop.root - travel) for name, prop in smoothed.items()}
+
+
+def _travel(motion: Motion) -> Floats:
+    return np.pad(smooth(motion.root[:, :2], motion.frames / motion.fps, TRAVEL * np.pi), ((0, 0), (0, 1)))

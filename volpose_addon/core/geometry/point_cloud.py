@@ -12,6 +12,7 @@ from ..model.surface import Surface
 NO_AREA = "The mesh's triangles have no area, so it cannot be a person; export it again."
 _AXIS_BITS = 14  # of a voxel's key; the rest of its 64 bits hold a point's index
 _INDEX_BITS = 21
+_MOST_FOLDS = 40  # times a ball's squared radius: the most area that is sampled at full density
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,23 @@ def sample(surface: Surface, most: int, origin: Floats | float = 0.0, scale: flo
     corners = placed(surface.points)[surface.faces]
     faces, weights = scatter(face_areas(corners), most)
     return Cloud(_blend(weights, corners[faces]), colours_at(surface, surface.faces[faces], faces, weights))
+
+
+def crop(surface: Surface, centre: Floats, radius: float, spacing: float) -> Cloud:
+    """What lies in a ball, about its centre: a mesh's points `spacing` apart, and a cloud's no closer than that."""
+    points = surface.points
+    if surface.faces is None:
+        slab = np.flatnonzero(np.abs(points[:, 0] - centre[0]) < radius)
+        cloud = Cloud(points, surface.colours).where(slab[np.abs(points[slab, 1] - centre[1]) < radius])
+        cloud = Cloud((cloud.points - centre).astype(np.float32), cloud.colours)
+    else:
+        near = (np.abs(points - centre) < 1.3 * radius) @ np.ones(3, np.uint8) == 3
+        part = surface.with_faces(np.flatnonzero(near.take(surface.faces) @ np.ones(3, np.uint8)))
+        area = face_areas(points[part.faces]).sum()
+        count = int(min(area, _MOST_FOLDS * radius**2) / spacing**2)
+        cloud = sample(part, count, centre) if count else Cloud(np.empty((0, 3), np.float32), None)
+    cloud = cloud.where(np.einsum("nc,nc->n", cloud.points, cloud.points) < radius**2)
+    return thin(cloud, spacing) if surface.faces is None and len(cloud.points) else cloud
 
 
 def scatter(areas: Floats, count: int) -> tuple[Indices, Floats]:

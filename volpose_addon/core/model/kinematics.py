@@ -23,7 +23,7 @@ def forward_kinematics(parents: tuple[int, ...], linear: Floats, rest: Floats) -
     """
     above = list(parents[1:])
     steps = linear[..., above, :, :] @ (rest[1:] - rest[above])
-    moved = ancestor_matrix(parents)[:, 1:] @ steps.reshape(*steps.shape[:-2], -1)
+    moved = ancestor_matrix(parents)[:, 1:] @ steps.reshape(*steps.shape[:-2], rest[0].size)
     return moved.reshape(*moved.shape[:-1], *rest.shape[1:])
 
 

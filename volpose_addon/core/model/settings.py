@@ -120,6 +120,9 @@ class Settings:
     fingers: bool = setting(
         True, "Find Fingers", "Look at the hands close up. When off, the fingers stay relaxed", Stage.FIT
     )
+    track_fingers: bool = setting(
+        False, "Track Fingers", "Follow the fingers through a take, which takes about three times as long", Stage.SKIN
+    )
     preset: str = setting(
         "mixamo",
         "Bones",
@@ -231,6 +234,10 @@ class Settings:
                 low, high = declared.limits
                 span = f"{low:g} and {high:g} {declared.unit}".strip()
                 raise VolPoseError(f"{declared.label} must be between {span}, not {value:g}.")
+
+    @property
+    def tracks_fingers(self) -> bool:
+        return self.method == "fit" and self.fingers and self.track_fingers
 
     def first_change(self, other: "Settings") -> Stage | None:
         """The earliest stage that the two settings disagree about."""

@@ -75,6 +75,11 @@ class Skeleton:
         return Skeleton((*self.names, name), (*self.parents, self.names.index(parent)), (*self.roles, role))
 
 
+def prop_skeleton(name: str) -> Skeleton:
+    """For the motion of a prop alone."""
+    return Skeleton((name,), (-1,), (Role.PROP,))
+
+
 def kind_of(name: str) -> str:
     """A joint's name without its side."""
     return name.removeprefix("left_").removeprefix("right_")

@@ -1,11 +1,14 @@
 """What the tracker asks of a method."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from ..body_model.pose import Pose
 from ..model.arrays import Floats, Indices
 from ..model.motion import Motion
+from ..model.skeleton import Joints
+from .followed_props import FollowedProp
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,22 @@ class TrackerBackend(Protocol):
 
     def next(self, number: int, trail: Sequence[tuple[int, Floats]]) -> FrameResult:
         """A frame, from the numbers and rows of the one or two that led up to it, nearest last."""
+
+    def follow_props(self, numbers: Indices, rows: Floats) -> Iterator[int | FollowedProp]:
+        """Through the posed frames: each one's number as it is looked at, and each prop once it has been followed."""
+        yield from ()
+
+    def follow_fingers(self, numbers: Indices, rows: Floats) -> Iterator[int]:
+        """Through those of the posed frames that are still to be done, giving the number of each."""
+        yield from ()
+
+    def fingers_done(self) -> int:
+        """In how many frames."""
+        return 0
+
+    def body(self, fitted: Pose, joints: Joints) -> Pose:
+        """The bind frame's template, with what the take has shown of its hands."""
+        return fitted
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         """Take in what the whole take shows."""

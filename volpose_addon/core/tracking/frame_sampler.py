@@ -5,24 +5,32 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..geometry.point_cloud import Cloud, sample
+from ..geometry.point_cloud import Cloud, crop, sample
 from ..model.arrays import Floats
 from ..model.errors import VolPoseError
 from ..model.frames import Frames
+from ..model.surface import Surface
 from ..scan.segmentation import FEWEST_POINTS, FLOOR_THICKNESS, drop_nonfinite
 from ..triangulation.normalised_scan import NormalisedScan
 
 SAMPLE_POINTS = 6000
 REMEMBERED = 3600  # frames' samples, at 72 kB each; past that, a frame is read again for the second pass
 CLOSE_UP_POINTS = 60_000
+DENSEST = 150_000  # points of a cloud in which props are looked for
 SMALLEST_EXTENT = 0.05  # metres across
 
 
 class FrameSampler:
     def __init__(self, frames: Frames, scan: NormalisedScan) -> None:
-        self._frames, self.scan = frames, scan
+        self.frames, self.scan = frames, scan
         self.points = lru_cache(REMEMBERED)(self._points)
         self._read = lru_cache(1)(lambda number: drop_nonfinite(frames.read(number)))
+
+    def surface(self, number: int) -> Surface:
+        """Without colour, and a cloud thinned."""
+        surface = self._read(number)
+        points = surface.points[:: len(surface.points) // DENSEST + 1] if surface.faces is None else surface.points
+        return Surface(self.scan.placement.to_metres(points), None, surface.faces)
 
     def _points(self, number: int) -> Floats:
         """In no order, so that any leading part is an even sample."""
@@ -32,6 +40,19 @@ class FrameSampler:
     def close_up(self, number: int, voxel: float) -> NormalisedScan:
         """One frame with all that the views and the body fit need."""
         return self.scan.showing(self._cloud(number, CLOSE_UP_POINTS, coloured=True), voxel)
+
+    def around(self, number: int, centres: Floats, reach: float, spacing: float, coloured: bool = False) -> list[Cloud]:
+        """The surface within `reach` of each of some (n, 3) places, about `spacing` apart if it is that dense."""
+        surface, placement = self._read(number), self.scan.placement
+        if not coloured:
+            surface = replace(surface, colours=None, textures=None)
+        places, scale = placement.to_scan(centres), placement.metres_per_unit
+        crops = (crop(surface, place, reach / scale, spacing / scale) for place in places)
+        to_metres = placement.rotation * scale
+        return [
+            replace(each, points=(each.points @ to_metres.T + centre).astype(np.float32))
+            for each, centre in zip(crops, centres, strict=True)
+        ]
 
     def _cloud(self, number: int, count: int, coloured: bool) -> Cloud:
         surface, placement, floor = self._read(number), self.scan.placement, self.scan.floor

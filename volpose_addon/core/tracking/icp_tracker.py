@@ -1,7 +1,8 @@
 """The fit method over a take: the subject model follows the frames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from operator import attrgetter
 
 import numpy as np
@@ -18,8 +19,11 @@ from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL_ERROR, HUMAN, Joi
 from ..triangulation.normalised_scan import ROUGH_VOXEL
 from .articulated_icp import FOLLOWING, FREE, SETTLING, FrameFit, align_model, extrapolate
 from .backend import FrameResult
+from .fingers import Fingers
+from .followed_props import FollowedProp
 from .frame_sampler import FrameSampler
 from .model_refinement import keyframes, refine_model
+from .prop_tracker import SUSPECT, PropTracker
 from .reinitialisation import fresh_poses
 from .subject_model import SubjectModel, bind, bind_pose_of
 
@@ -51,6 +55,8 @@ class IcpTracker:
         self._model = SubjectModel.from_arrays(learnt) if learnt else bind(scan, self._body, skeleton, self._bound)
         bound = self._model.posed_like(self._bound)
         self._usual = self._clear = replace(self._followed(bound, number), pose=bound)
+        self._strays = 1.0 if learnt else self._clear.stray_share  # the most that a frame has had
+        self._fingers = Fingers(samples, self._body, actor is None, estimate.settings.tracks_fingers, learnt)
 
     def first(self) -> FrameResult:
         return self._found(self._clear)
@@ -61,10 +67,12 @@ class IcpTracker:
             ratio = (number - trail[-1][0]) / (trail[-1][0] - trail[-2][0])
             guess = extrapolate(self._pose(trail[-2][1]), last, min(ratio, 2))
         followed = best = self._followed(guess, number)
+        self._strays = max(self._strays, best.stray_share)
         if self._lost(best) and guess is not last:
             best = min(best, self._followed(last, number), key=_misfit)
         if self._lost(best):
             for pose in fresh_poses(self._samples.close_up(number, ROUGH_VOXEL), self._body, best.pose):
+                pose = replace(pose, angles=np.vstack([pose.angles[_BODY], last.angles[_BODY.stop :]]))
                 best = min(best, self._followed(self._model.posed_like(pose), number), key=_misfit)
                 if not self._lost(best):
                     break
@@ -72,7 +80,22 @@ class IcpTracker:
         if self._lost(best) or best.stray_share < self._usual.stray_share:
             self._usual = max(best, self._clear, key=lambda fit: fit.stray_share)
         apart = np.linalg.norm(best.pose.joints - followed.pose.joints, axis=1)[_BODY].max()
+        self._fingers.look(number, best.pose)
         return replace(self._found(best), afresh=apart > ELSEWHERE * self._size)
+
+    def follow_props(self, numbers: Indices, rows: Floats) -> Iterator[int | FollowedProp]:
+        if self._strays > SUSPECT and len(numbers) > 1:
+            tracker = PropTracker(self._samples, self._model, numbers, lru_cache(4)(lambda at: self._pose(rows[at])))
+            yield from tracker.run(int(np.searchsorted(numbers, self._number)), self._body, self._confidence)
+
+    def follow_fingers(self, numbers: Indices, rows: Floats) -> Iterator[int]:
+        return self._fingers.follow(self._model, numbers, lambda at: self._pose(rows[at]), self._number)
+
+    def fingers_done(self) -> int:
+        return self._fingers.done
+
+    def body(self, fitted: Pose, joints: Joints) -> Pose:
+        return self._fingers.refitted(fitted, joints)
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         poses = [self._pose(row) for row in rows]
@@ -81,6 +104,7 @@ class IcpTracker:
         self._model = refine_model(self._model, [poses[i] for i in chosen], samples, self._size, self._symmetric)
 
     def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
+        self._fingers.forget(numbers)
         # Frames are read in this thread, since reading may use Blender.
         work = [(self._pose(row), self._samples.points(number)) for number, row in zip(numbers, rows, strict=True)]
         return parallel_map(lambda each: self._found(align_model(self._model, *each, self._size, SETTLING)), work)
@@ -95,12 +119,14 @@ class IcpTracker:
         return self.again([number], _row(self._followed(pose, number).pose)[None])[0]
 
     def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion:
+        angles, confidence = self._fingers.put_in(numbers, rows[:, 12:].reshape(len(rows), -1, 3), confidence, fps)
+        rows = np.hstack([rows[:, :12], angles.reshape(len(rows), -1)])
         rotations = np.array([self._pose(row).rotations for row in rows])
-        rest, tails = self._model.rest.astype(float), self._model.rest_tails.astype(float)
+        rest, tails = self._fingers.skeleton(self._model)
         return Motion(HUMAN, rest, tails, numbers, fps, rows[:, :3], rotations, confidence)
 
     def arrays(self) -> dict[str, Floats]:
-        return self._model.arrays()
+        return self._model.arrays() | self._fingers.arrays()
 
     def _pose(self, row: Floats) -> Pose:
         heading = nearest_rotations(row[3:12].reshape(3, 3))

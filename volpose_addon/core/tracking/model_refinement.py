@@ -43,7 +43,7 @@ def refine_model(
     for _ in range(ROUNDS):
         weights = rigidity * model.point_information
         terms = [IcpTerm(skin, weights, points[:KEYFRAME_POINTS], TOLERANCE, SURFACE_ERROR, size) for points in samples]
-        frames = parallel_map(lambda each: _schur_complement(*each, free), zip(terms, poses, strict=True))
+        frames = parallel_map(lambda each: _reduced(*each, free), zip(terms, poses, strict=True))
         matches, eliminated, reduced = zip(*frames, strict=True)
         shape, evidence = poses[0].shape[list(free.modes)], EVIDENCE * np.mean(reduced, axis=0)
         shared, gradient = np.eye(len(shape)) + evidence[:, 1:], shape + evidence[:, 0]
@@ -64,13 +64,16 @@ def refine_model(
     return replace(model, rest=rest, rest_tails=tails, points=points, rigidity=rigidity)
 
 
-def _schur_complement(term: IcpTerm, pose: Pose, free: FreeParameters) -> tuple[Correspondences, Floats, Floats]:
-    """One frame's equations with its own angles eliminated, which leaves those of the shared centres alone.
+def _reduced(term: IcpTerm, pose: Pose, free: FreeParameters) -> tuple[Correspondences, Floats, Floats]:
+    matches, linearised = term.match(pose)
+    return matches, *schur_complement(*equations(pose, [linearised], free), 3 * len(BODY) + 4)
 
-    Gives the matches, how the frame's own unknowns follow the shared, and the gradient beside the reduced matrix.
+
+def schur_complement(hessian: Floats, gradient: Floats, own: int) -> tuple[Floats, Floats]:
+    """One frame's equations with its `own` first unknowns eliminated, which leaves those of the shared ones alone.
+
+    Gives how the frame's own unknowns follow the shared, and the gradient beside the reduced matrix.
     """
-    (matches, linearised), own = term.match(pose), 3 * len(BODY) + 4
-    hessian, gradient = equations(pose, [linearised], free)
     table = np.column_stack([gradient, hessian[:, own:]])
     solved = balanced_solve(hessian[:own, :own], table[:own])
-    return matches, solved, table[own:] - hessian[own:, :own] @ solved
+    return solved, table[own:] - hessian[own:, :own] @ solved

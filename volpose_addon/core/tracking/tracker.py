@@ -1,6 +1,6 @@
 """A whole take: rig its clearest frame, follow the performer out from there, learn, and go over it again."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -23,6 +23,7 @@ from ..pipeline import Renderer, Session
 from .backend import FrameResult, TrackerBackend
 from .bind_frame import by_clearness, of_usual_size, rig_clearest
 from .detection_tracker import DetectionTracker
+from .followed_props import FollowedProp, WithoutProps, on_bones, prop_arrays, stored_props
 from .frame_sampler import FrameSampler
 from .icp_tracker import IcpTracker
 from .state import BAD, FINAL, ROUGH, WAITING, TrackerState
@@ -30,6 +31,7 @@ from .track import Track
 
 SAME = 0.005  # a difference in misfit too small to mean another pose
 BATCH = 12  # frames that are refined side by side
+FINGER_SHARE = 0.6  # of the work, where they are tracked
 _LEARNT = "learnt_"
 
 
@@ -59,6 +61,7 @@ class Tracker:
         self._saved = dict(state or {})
         if self._saved and not np.array_equal(self._saved["numbers"], self._numbers):
             raise VolPoseError("The take's frames have changed since it was tracked; track it again.")
+        self._props: Sequence[FollowedProp] = stored_props(self._saved)
         self._is_bound = False  # the three above are set once it is
 
     def run(self) -> Iterator[tuple[float, str]]:
@@ -81,14 +84,17 @@ class Tracker:
         motion = self._motion().bridged(self._numbers[reached])
         bind = int(reached[: state.bind].sum())
         faults = {int(self._numbers[index]): fault for index, fault in sorted(state.faults.items())}
-        return Track(motion, bind, replace(self._estimate, joints=motion.at(bind)), state.distances[reached], faults)
+        body = self._estimate.body and self._backend.body(self._estimate.body, motion.at(bind))
+        estimate = replace(self._estimate, joints=motion.at(bind), body=body)
+        props = on_bones([prop.placed(estimate.placement) for prop in self._props], motion, int(motion.frames[bind]))
+        return Track(motion, bind, estimate, state.distances[reached], faults, *props)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Plain arrays, from which another tracker can go on."""
         if not self._is_bound:
             return self._saved
         learnt = {_LEARNT + name: array for name, array in self._backend.arrays().items()}
-        return {"numbers": self._numbers, **self._state.arrays(), **learnt}
+        return {"numbers": self._numbers, **self._state.arrays(), **learnt, **prop_arrays(self._props)}
 
     def pin(self, number: int, pins: Pins) -> None:
         """Find a frame again from its pins, which are in the take's coordinates, and its neighbours from it.
@@ -104,13 +110,24 @@ class Tracker:
             state.enter(index, self._backend.pinned(number, state.rows[index], places), state.stages[index])
             for way in (1, -1):
                 self._retrack_from(index, way, pins)
+            if self._backend.fingers_done():
+                list(self._backend.follow_fingers(self._numbers[state.posed], state.rows[state.posed]))
 
     def _work(self) -> Iterator[tuple[float, str]]:
+        share = FINGER_SHARE * self._settings.tracks_fingers
+        yield from ((done * (1 - share), doing) for done, doing in self._body())
+        numbers, rows = self._numbers[self._state.posed], self._state.rows[self._state.posed]
+        for number in self._backend.follow_fingers(numbers, rows) if share else ():
+            yield 1 - share * (1 - self._backend.fingers_done() / (len(numbers) + 1)), f"Fingers in frame {number}"
+        yield 1.0, "Done"
+
+    def _body(self) -> Iterator[tuple[float, str]]:
         yield from self._bind()
         yield from self._follow()
         if not self._state.learnt:
             done = self._state.done
             yield from ((done, doing) for _, doing in self._bind_with_the_majority())
+            yield from ((done, doing) for _, doing in self._part_from_props())
             sound = self._state.sound()
             self._backend.learn(self._numbers[sound], self._state.rows[sound])
             self._state.learnt = True
@@ -119,7 +136,6 @@ class Tracker:
         for start in range(0, len(rough), BATCH):
             self._refine(rough[start : start + BATCH])
             yield state.done, f"Refining frame {self._numbers[rough[start]]}"
-        yield 1.0, "Done"
 
     def _follow(self) -> Iterator[tuple[float, str]]:
         state, count = self._state, len(self._numbers)
@@ -149,6 +165,21 @@ class Tracker:
                     return
         self._backend, self._state, self._estimate = before
 
+    def _part_from_props(self) -> Iterator[tuple[float, str]]:
+        """A prop draws a hand to it, so once it has been followed the take is tracked again without it."""
+        posed, props = self._state.posed, []
+        for outcome in () if self._props else self._backend.follow_props(self._numbers[posed], self._state.rows[posed]):
+            if isinstance(outcome, FollowedProp):
+                props.append(outcome)
+            else:
+                yield 0.0, f"Following a prop in frame {outcome}"
+        if props:
+            with suppress(VolPoseError):  # the first fit stands
+                frames = WithoutProps(self._frames, props)
+                yield from self._start(by_clearness(frames), {}, props)
+            self._props = props
+            yield from self._follow()
+
     def _motion(self) -> Motion:
         state, posed = self._state, self._state.posed
         return self._backend.motion(self._numbers[posed], state.rows[posed], state.confidence[posed], self._fps)
@@ -162,9 +193,12 @@ class Tracker:
             saved = self._saved
             yield from self._start([int(self._numbers[saved["bind"]])] if saved else by_clearness(self._frames), saved)
 
-    def _start(self, candidates: Iterable[int], saved: Mapping[str, NDArray[Any]]) -> Iterator[tuple[float, str]]:
-        number, estimate, scan = yield from rig_clearest(self._frames, candidates, self._settings, self._session_of)
-        samples, bind = FrameSampler(self._frames, scan), int(np.searchsorted(self._numbers, number))
+    def _start(
+        self, candidates: Iterable[int], saved: Mapping[str, NDArray[Any]], props: Sequence[FollowedProp] = ()
+    ) -> Iterator[tuple[float, str]]:
+        frames = WithoutProps(self._frames, props := props or self._props)
+        number, estimate, scan = yield from rig_clearest(frames, candidates, self._settings, self._session_of)
+        samples, bind = FrameSampler(frames, scan), int(np.searchsorted(self._numbers, number))
         learnt = {name.removeprefix(_LEARNT): array for name, array in saved.items() if name.startswith(_LEARNT)}
         self._backend = (
             IcpTracker(number, estimate, samples, self._actor, learnt)
@@ -173,7 +207,7 @@ class Tracker:
         )
         first = None if saved else self._backend.first()
         self._state = TrackerState.opened(self._numbers, bind, first) if first else TrackerState.from_arrays(saved)
-        self._estimate, self._is_bound = estimate, True
+        self._estimate, self._props, self._is_bound = estimate, props, True
         yield self._state.done, f"Rigged frame {number}"
 
     def _attempt(self, index: int, trail: Indices) -> FrameResult | None:

@@ -15,6 +15,7 @@ from ..input_hash import Hasher, file_hash, hasher_of, key_of
 def run_key(signature: str, settings: Settings, fps: float, actor: Motion | None, *more: object) -> str:
     """Differs between any two runs that would track differently. Clean-up and skinning come later, so are left out."""
     tracked = [getattr(settings, name) for name, declared in DECLARATIONS.items() if declared.stage <= Stage.FIT]
+    tracked += ["fingers"] * settings.tracks_fingers
     skeleton = actor and (actor.names, actor.rest.round(5).tolist())
     return key_of((signature, tracked, round(fps, 4), skeleton, more), hasher_of(signature))
 

@@ -1,7 +1,7 @@
 """What is kept of a tracked take: its raw motion, and enough of the tracker to go on or to correct it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ...core.model.arrays import Floats, Indices, Mask
 from ...core.model.corrections import Pins
 from ...core.model.motion import Motion
 from ...core.model.settings import DECLARATIONS, Settings
-from ...core.model.skeleton import PAPER_JOINTS, Skeleton
+from ...core.model.skeleton import PAPER_JOINTS, Skeleton, prop_skeleton
 from ...core.tracking.track import Track
 from ..archive import Arrays, pack, under, unpack
 from .frame_source import FrameSource, Span
@@ -46,11 +46,13 @@ class TakeRecord:
     to_rig: Floats  # (4, 4), from the source's coordinates
     runs: tuple[Run, ...]
     owners: Indices  # (frames,): the run that each frame came from
+    props: Mapping[str, Motion] = field(default_factory=dict)  # by bone, raw
 
     @classmethod
     def of(cls, track: Track, run: Run) -> "TakeRecord":
         to_rig = track.estimate.placement.matrix @ run.to_tracker
-        return cls(track.motion, track.distances, track.faults, {}, to_rig, (run,), np.zeros(len(track.distances), int))
+        owners = np.zeros(len(track.distances), int)
+        return cls(track.motion, track.distances, track.faults, {}, to_rig, (run,), owners, track.props)
 
     @property
     def doubtful(self) -> Indices:
@@ -74,7 +76,13 @@ class TakeRecord:
         runs = (*self.runs[:index], run, *self.runs[index + 1 :])
         # A run that has lost all its frames can never be asked for again.
         used, owners = np.unique(spliced.owners, return_inverse=True)
-        return replace(spliced, runs=tuple(runs[at] for at in used), owners=owners)
+        props = {name: prop.bridged(spliced.motion.frames) for name, prop in self.props.items()}
+        for name, prop in track.props.items():
+            if name in props or index == 0:
+                props[name] = _spliced_prop(
+                    props.get(name), prop.bridged(spliced.motion.frames), spliced.owners == index
+                )
+        return replace(spliced, runs=tuple(runs[at] for at in used), owners=owners, props=props)
 
     def _spliced(self, track: Track, taken: Mask, owner: int) -> "TakeRecord":
         numbers = set(track.motion.frames[taken].tolist())
@@ -112,6 +120,9 @@ class TakeRecord:
         arrays["motion/rotations"] = motion.rotations.astype(np.float32)
         arrays |= {"distances": self.distances, "to_rig": self.to_rig, "owners": self.owners}
         arrays["to_tracker"] = np.array([run.to_tracker for run in self.runs])
+        facts["props"] = list(self.props)
+        for name, prop in self.props.items():
+            arrays |= {f"{name}/{part}": getattr(prop, part) for part in ("rest", "rest_tails", *prop.by_frame)}
         for index, run in enumerate(self.runs):
             arrays |= {f"run{index}/{name}": array for name, array in (run.state or {}).items()}
         return pack(facts, arrays)
@@ -134,7 +145,20 @@ class TakeRecord:
         )
         motion, faults = replace(motion, rotations=motion.rotations.astype(float)), dict(facts["faults"])
         pins = dict(facts["pins"]) if "pins" in facts else _version_1_pins(motion, facts["pinned"])
-        return cls(motion, arrays["distances"], faults, pins, arrays["to_rig"], runs, arrays["owners"])
+        props = {n: Motion(prop_skeleton(n), fps=motion.fps, **under(f"{n}/", arrays)) for n in facts.get("props", ())}
+        return cls(motion, arrays["distances"], faults, pins, arrays["to_rig"], runs, arrays["owners"], props)
+
+
+def _spliced_prop(old: Motion | None, new: Motion, taken: Mask) -> Motion:
+    """Each run has its own idea of which way up a prop is, so the new one is turned to agree where both are sure."""
+    if old is None or taken.all():
+        return new
+    at = int((old.confidence[:, 0] * new.confidence[:, 0] * taken).argmax())
+    new = replace(new, rotations=new.rotations @ new.rotations[at, 0].T @ old.rotations[at, 0])
+    rows = {name: own.copy() for name, own in old.by_frame.items()}
+    for name, own in rows.items():
+        own[taken] = new.by_frame[name][taken]
+    return old.with_rows(rows)
 
 
 def _version_1_pins(motion: Motion, numbers: list[int]) -> Pins:

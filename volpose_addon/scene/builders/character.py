@@ -14,6 +14,7 @@ from ...core.model.motion import Motion
 from ...core.model.settings import Settings
 from ...core.model.skeleton import BODY_JOINTS, Joints
 from ...core.model.surface import Surface
+from ...core.skinning.known_props import KnownProp
 from ...core.skinning.presets import PRESETS
 from ...core.skinning.proxy_body import ProxyBody, body_size, capsule_proxy
 from ...core.skinning.rest_pose import nudged, rest_pose, with_whole_body
@@ -48,6 +49,7 @@ def building(
     to_metres: Floats | None = None,
     rig: bpy.types.Object | None = None,
     other_frames: Sequence[tuple[Surface, Joints]] = (),
+    known_props: Sequence[KnownProp] = (),
 ) -> Steps[bpy.types.Object]:
     """A skinned copy of the scans on a new armature, with the motion as its action. It is left selected.
 
@@ -72,7 +74,7 @@ def building(
         bpy.context.view_layer.update()
         store_motion(character, motion)
         with dormant(skins):
-            notes += yield from _bind(character, skins, bound, settings, True, None, other_frames)
+            notes += yield from _bind(character, skins, bound, settings, True, None, other_frames, known_props)
         character[RECORD]["notes"] = notes
         if rig:
             character[RECORD][MADE_FOR] = bound.joints.positions[:_BODY].ravel().tolist()
@@ -199,6 +201,7 @@ def _bind(
     restyle: bool,
     before: tuple[Joints, Joints] | None,
     other_frames: Sequence[tuple[Surface, Joints]] = (),
+    known_props: Sequence[KnownProp] = (),
 ) -> Steps[list[str]]:
     """Notes for the artist are returned."""
     joints, preset, record = bound.joints, PRESETS[settings.preset], character[RECORD]
@@ -207,6 +210,7 @@ def _bind(
     groups, own = group_names(character, joints.names), _own_groups(character, joints.names) if before else {}
     build = SkinBuild(character, record["name"], skins, joints, proxy, rest, groups, settings, own, before)
     build.other_frames.extend(other_frames)
+    build.known_props.extend(known_props)
     yield from build_skin(build)
     place_bones(character, build.rest, preset, False, settings.twist_bones)
     for skin in (skin for skin in build.skins if skin.find_armature() is None):

@@ -58,7 +58,9 @@ def new_character(
 ) -> Steps[bpy.types.Object]:
     """`to_metres` is from the scene to the track's space."""
     with _at_frame(scans, track.bind_frame) as stills:
-        made = yield from building(name, stills, *bind_frame(track), settings, to_metres, other_frames=others)
+        made = yield from building(
+            name, stills, *bind_frame(track), settings, to_metres, None, others, track.known_props
+        )
         return without_actions(made)
 
 

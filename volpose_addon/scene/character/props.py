@@ -14,8 +14,9 @@ from ...core.geometry.vertex_colours import vertex_colours
 from ...core.model.arrays import Floats, Mask
 from ...core.model.skeleton import Joints
 from ...core.model.surface import Surface
+from ...core.skinning.known_props import find_with_known
 from ...core.skinning.presets import PRESETS
-from ...core.skinning.props import Prop, find_objects, refined_by_colour
+from ...core.skinning.props import Prop, refined_by_colour
 from ...core.skinning.proxy_body import body_size
 from ...core.surface.prop_meshes import ball_mesh, prop_mesh
 from .. import attributes, characters
@@ -36,7 +37,10 @@ def part_props(build: SkinBuild) -> Steps[None]:
     if build.is_export or build.before is not None:
         return
     skins, whole, size = list(build.skins), scanned_surface(build.skins), body_size(build.joints)
-    found: list[Prop] = yield "Looking for props", partial(find_objects, whole, build.joints, build.proxy)
+    found: list[Prop] = yield (
+        "Looking for props",
+        partial(find_with_known, whole, build.joints, build.proxy, build.known_props),
+    )
     if not found:
         return
     starts, surfaces = np.cumsum([len(skin.data.vertices) for skin in skins])[:-1], []
@@ -89,7 +93,9 @@ def place_props(build: SkinBuild) -> Steps[None]:
     for name, wrist in PROPS.items():
         new, bone = [made for made in build.props if made[PROP] == name], characters.joint_bones(character).get(name)
         move = _move(wrist, build.joints, build.rest)
-        if new:
+        if new and (known := next((each for each in build.known_props if name == f"{each.side}_prop"), None)):
+            move, head = move @ known.to_hand, known.centre
+        elif new:
             points = np.vstack([attributes.positions(made.data) for made in new])
             head = (points.min(axis=0) + points.max(axis=0)) / 2
         elif bone and build.before:

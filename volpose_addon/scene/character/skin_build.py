@@ -10,6 +10,7 @@ from ...core.model.settings import Settings
 from ...core.model.skeleton import Joints
 from ...core.model.surface import Surface
 from ...core.skinning.binding import Binding
+from ...core.skinning.known_props import KnownProp
 from ...core.skinning.proxy_body import ProxyBody
 
 T = TypeVar("T")
@@ -32,6 +33,7 @@ class SkinBuild:
     own_groups: dict[str, int] = field(default_factory=dict)  # the artist's own bones, and the joint that carries each
     before: tuple[Joints, Joints] | None = None  # the scanned and the rest pose of skins that were bound already
     other_frames: list[tuple[Surface, Joints]] = field(default_factory=list)  # of a take
+    known_props: list[KnownProp] = field(default_factory=list)  # that were followed through a take
     binding: Binding | None = None  # of the skins as they are, where completing them has found it
     is_export: bool = False  # a cloud is being meshed for a file, on a copy of the armature, whose rest pose stays
     meshed: tuple[bpy.types.Object, Surface] | None = None  # the skin that was just made of clouds, and their points

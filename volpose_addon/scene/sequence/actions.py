@@ -1,18 +1,20 @@
 """A take's keys: cleaned from its raw motion, and written into its action in place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
 import bpy
 import numpy as np
 
+from ...core.cleanup.cleanup import clean_props
 from ...core.cleanup.key_reduction import needed_keys
 from ...core.model.arrays import Indices, Mask
 from ...core.model.motion import Motion
 from ...formats.takes.frame_source import Span
 from .. import characters
 from ..character import keyframes
+from ..character.bones import PROPS, extra_groups
 from ..character.controls import control_channels, control_name
 from ..character.key_merging import merge_keys
 from ..character.keyframes import Channels
@@ -25,7 +27,8 @@ from .take_motion import cleaned
 def write_keys(take: bpy.types.Action, span: Span | None = None, keep_edits: bool = False) -> None:
     """All of the take's keys, or only those in a span. Edits that cannot stay in the take are saved in a copy."""
     character, settings = take.volpose_take.character, takes.cleaning_of(take)
-    armature, motion = characters.deformer(character), cleaned(character, takes.record_of(take), settings)
+    armature, record = characters.deformer(character), takes.record_of(take)
+    motion, props = cleaned(character, record, settings), clean_props(record.props, record.motion, settings)
 
     def save_edits() -> None:
         saved = take.volpose_take.saved_edits = take.copy()
@@ -34,6 +37,7 @@ def write_keys(take: bpy.types.Action, span: Span | None = None, keep_edits: boo
 
     with _borrowed(armature):
         channels = _reduced(channels_for(character, motion), character, motion, settings.key_tolerance, span)
+        channels |= _prop_channels(character, motion, props)
         assign_action(armature, take)
         merge_keys(armature, channels, span, keep_edits, save_edits)
     if character[characters.RECORD].get(characters.PLAYING) == take:
@@ -74,6 +78,22 @@ def channels_for(character: bpy.types.Object, motion: Motion) -> Channels:
     return keyframes.channels_of(character, motion.frames, keyframes.relative(character, moves))
 
 
+def _prop_channels(character: bpy.types.Object, motion: Motion, props: Mapping[str, Motion]) -> Channels:
+    """A prop's bone hangs from its hand, so its keys hold the rest of its path."""
+    if not (groups := extra_groups(character, props)):
+        return {}
+    rest, own = stored_rest(character), {}
+    hands = keyframes.moves_of(motion, rest)
+    for name, group in groups.items():
+        head = np.array(characters.joint_bones(character)[name].head_local)
+        moves = np.tile(np.eye(4), (len(motion.frames), 1, 1))
+        moves[:, :3, :3] = props[name].rotations[:, 0] @ rest.rotations[rest.names.index(PROPS[name])].T
+        moves[:, :3, 3] = props[name].root - moves[:, :3, :3] @ head
+        own[group] = keyframes.inverse(hands[PROPS[name]]) @ moves
+    armature = characters.deformer(character)
+    return keyframes.channels_of(armature, motion.frames, {g: m for g, m in own.items() if g in armature.pose.bones})
+
+
 def _reduced(
     channels: Channels, character: bpy.types.Object, motion: Motion, tolerance: float, span: Span | None
 ) -> Channels:
@@ -110,6 +130,10 @@ def activate(take: bpy.types.Action) -> None:
     for role in ("action", "controls_action"):
         record.pop(role, None)
     assign_action(character, None)
+    for bone in filter(
+        None, map(characters.deformer(character).pose.bones.get, extra_groups(character, PROPS).values())
+    ):
+        bone.matrix_basis.identity()  # a take without a prop leaves it in the hand
     assign_action(characters.deformer(character), take)
     _remember(character, cleaned(character, takes.record_of(take), takes.cleaning_of(take)))
     takes.mark_timeline(take)
