@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .core.cleanup.cleanup import clean
 from .core.detection import cpp_runtime
 from .core.detection.custom_detector import CustomDetector, PoseModel
 from .core.estimate import Estimate
@@ -16,26 +17,31 @@ from .core.model.corrections import Corrections
 from .core.model.errors import VolPoseError
 from .core.model.motion import Motion
 from .core.model.progress import Progress, no_progress, part_of
-from .core.model.settings import USUAL_FPS, Settings
+from .core.model.settings import FOR_CLIPS, FPS_LIMITS, USUAL_FPS, Settings
 from .core.model.skeleton import ALL_JOINTS, PAPER_JOINTS
 from .core.model.surface import Surface
 from .core.pipeline import DEFAULTS
+from .core.retargeting.clip import Clip
 from .core.scan.segmentation import drop_nonfinite
 from .core.skinning.binding import bind
 from .core.skinning.proxy_body import capsule_proxy
 from .core.skinning.rest_pose import with_whole_body
 from .core.tracking.tracker import Tracker
+from .formats.clips.result_json import clip_of_joints
 from .formats.scans.readers import read_scan
 from .formats.takes.frame_source import FrameSource
 from .formats.takes.take_record import Run
+from .worker.client import Worker, WorkerLostError
 from .worker.inference import infer_in_worker
+from .worker.protocol import Call
 from .workflows import result as workflow
+from .workflows.retarget import body_of_estimate, named_apart, read_clips, retarget_clip
 from .workflows.rig import subjects_in
 from .workflows.track import people_of
 from .workflows.track import track as track_take
 
 cpp_runtime.run_elsewhere = infer_in_worker
-__all__ = ["Prop", "Result", "Settings", "Surface", "VolPoseError", "read", "rig", "scan", "track"]
+__all__ = ["Prop", "Result", "Settings", "Surface", "VolPoseError", "read", "retarget", "rig", "scan", "track"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,7 @@ class Result:
     _bound: tuple[Surface, Estimate]
     others: tuple["Result", ...] = ()  # where the input shows several people, those further along X
     props: Mapping[str, Prop] = field(default_factory=dict)  # of a take, by bone: "left_prop" and "right_prop"
+    fps: float = USUAL_FPS
 
     def joint(self, name: str) -> Floats:
         """(frames, 3)"""
@@ -149,6 +156,59 @@ def track(
     return _results(results)
 
 
+def retarget(
+    clips: "str | PathLike[str] | Result",
+    onto: Result,
+    settings: Settings = FOR_CLIPS,
+    *,
+    bones: Mapping[str, str] | None = None,
+    fps: float | None = None,
+) -> dict[str, Result]:
+    """Each animation in a file, by name, or another result, as "Take", on the skeleton of `onto`.
+
+    `bones` gives the clip's bone for any joint where it is not recognised, and `fps` a rate to resample to.
+    """
+    if unknown := set(bones or ()) - set(ALL_JOINTS):
+        raise VolPoseError(f"There is no joint named {', '.join(sorted(unknown))} to map.")
+    if fps is not None and not FPS_LIMITS[0] <= fps <= FPS_LIMITS[1]:
+        raise VolPoseError(f"fps must be from {FPS_LIMITS[0]:g} to {FPS_LIMITS[1]:g}, not {fps}.")
+    if isinstance(clips, Result):
+        own = clips._bound[1].placement
+        upright = own.to_metres(clips.positions), own.rotation @ clips.rotations
+        sources = [clip_of_joints("Take", clips.joint_names, clips.frames, clips.fps, *upright)]
+    else:
+        sources = named_apart(read_clips(Path(clips), _clips_with_blender))
+    estimate, results = onto._bound[1], {}
+    body, placement = body_of_estimate(estimate), estimate.placement
+    for clip in sources:
+        motion = clean(retarget_clip(clip, body, bones, fps).motion, settings)
+        rows = [motion.names.index(name) for name in onto.joint_names]
+        results[clip.name] = replace(
+            onto,
+            frames=motion.frames,
+            fps=motion.fps,
+            positions=placement.to_scan(motion.positions[:, rows]),
+            rotations=placement.rotation.T @ motion.rotations[:, rows],
+            confidence=motion.confidence[:, rows],
+            bridged={},
+            others=(),
+            props={},
+        )
+    return results
+
+
+def _clips_with_blender(path: Path) -> list[Clip]:
+    """In a process of its own, so that this one neither imports Blender nor crashes with it."""
+    worker = Worker(quiet=True)
+    try:
+        worker.request(Call("scene.retargeting.blender_files.clips_in", {"path": path.absolute()}))
+        return list(worker.wait())
+    except WorkerLostError as error:
+        raise VolPoseError("Blender's importer crashes on this file; it is damaged, so export it again.") from error
+    finally:
+        worker.stop()
+
+
 def _rows_of_three(values: ArrayLike, name: str) -> np.ndarray:
     array = np.asarray(values)
     if array.ndim != 2 or array.shape[1] != 3 or array.dtype.kind not in "fiu":
@@ -176,4 +236,5 @@ def _results(people: Sequence[workflow.Result]) -> Result:
             name: Prop(placement.to_scan(prop.root), placement.rotation.T @ prop.rotations[:, 0], prop.confidence[:, 0])
             for name, prop in first.track.props.items()
         },
+        motion.fps,
     )

@@ -5,13 +5,14 @@ import atexit
 import bpy
 
 from .core.detection import cpp_runtime
-from .operators import character, job, lifting
+from .operators import character, job, lifting, retargeting
 from .operators.capture import calibrating, fusing
 from .operators.scan import corrections, importing, live_refit, rig, settings_files
 from .operators.sequence import importing as sequence_importing
 from .operators.sequence import review, tracking
 from .panels import capture, main, overlay, scan, sequence, settings, thumbnails, video
 from .panels import character as character_panel
+from .panels import retargeting as retargeting_panel
 from .scene import stored_data
 from .scene.capture.properties import VolPosePreferences
 from .worker import inference
@@ -26,6 +27,7 @@ _CLASSES = (
     *sequence_importing.CLASSES,
     *tracking.CLASSES,
     *review.CLASSES,
+    *retargeting.CLASSES,
     *calibrating.CLASSES,
     *fusing.CLASSES,
     lifting.VOLPOSE_OT_lift,
@@ -34,6 +36,7 @@ _CLASSES = (
     *main.CLASSES,
     *sequence.CLASSES,
     *character_panel.CLASSES,
+    *retargeting_panel.CLASSES,
     *scan.CLASSES,
     *settings.CLASSES,
     video.VOLPOSE_PT_video,

@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..core.model.settings import DECLARATIONS, FPS_LIMITS, USUAL_FPS, Settings
+from ..core.model.settings import DECLARATIONS, FOR_CLIPS, FPS_LIMITS, USUAL_FPS, Settings
 from ..export.dispatch import FORMATS
 from ..formats.inputs import ALL_SUFFIXES, CACHE_SUFFIXES
 from . import capture_commands as capture
 from . import lift_command as video
+from . import retarget_command as clips
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -31,6 +32,7 @@ def make_parser() -> argparse.ArgumentParser:
     _add_options(demo, ",".join(kind for kind in FORMATS if kind not in ("html", "abc", "usd", "ply")))
     demo.set_defaults(fps=None, frames=None, actor=None, rig=None, volume=None, jobs=1, scheduler=None)
     _add_options(video.add_command(commands, _rate), "blend,json", video.FORMATS, video.SETTINGS)
+    _add_options(clips.add_command(commands, _rate), "blend", clips.FORMATS, clips.SETTINGS, FOR_CLIPS)
     capture.add_commands(commands)
     return parser
 
@@ -66,7 +68,9 @@ def _add_options(
     formats: str,
     allowed: Sequence[str] = FORMATS,
     settings: Sequence[str] = tuple(DECLARATIONS),
+    defaults: Settings | None = None,
 ) -> None:
+    parser.set_defaults(defaults=(defaults := defaults or Settings()))
     extras = "; png is a preview, html a report" * ("png" in allowed)
     kinds = f"any of {', '.join(allowed)}, with commas{extras} (default: {formats})"
     parser.add_argument("--format", type=partial(_formats, allowed), default=formats, metavar="LIST", help=kinds)
@@ -75,7 +79,7 @@ def _add_options(
     group = parser.add_argument_group("settings")
     group.add_argument("--settings", type=Path, metavar="FILE", help="as saved from the panel; flags override it")
     for name in settings:
-        declared, default = DECLARATIONS[name], getattr(Settings(), name)
+        declared, default = DECLARATIONS[name], getattr(defaults, name)
         details: dict[str, Any] = {"type": type(default), "metavar": "METRES" if declared.unit == "m" else "N"}
         if declared.choices:
             details = {"type": str.lower, "choices": list(declared.choices)}

@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from ..worker.inference import infer_in_worker
 from . import capture_commands as capture
 from . import lift_command as video
 from . import results
+from . import retarget_command as clips
 from .arguments import make_parser, with_negative_axes
 from .pool import may_crash_blender, outcome_of, spread, unforeseen, usual_jobs
 from .results import Outcome
@@ -61,6 +63,8 @@ def _command(arguments: Sequence[str]) -> int:
         return WRONG_USAGE
     if given.command == video.COMMAND:
         return _single(given, partial(video.run_command, given, settings))
+    if given.command == clips.COMMAND:
+        return _single(given, partial(clips.run_command, given, settings))
     takes = name_takes(given.inputs, given.sequence) if given.command == "rig" else [Take("sample", None)]
     options = BatchOptions(
         settings,
@@ -105,7 +109,7 @@ def _settings(given: argparse.Namespace) -> Settings:
     flags: dict[str, Any] = {name: getattr(given, name) for name in DECLARATIONS if name in given}
     if "triangles" in flags:
         flags.setdefault("decimate", True)
-    return Settings(**saved | flags)
+    return replace(given.defaults, **saved | flags)
 
 
 def _single(given: argparse.Namespace, run: Callable[[Progress], list[str]]) -> int:

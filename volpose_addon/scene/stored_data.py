@@ -4,19 +4,20 @@ import atexit
 
 import bpy
 
-from . import importer_process, properties
+from . import bone_maps, importer_process, properties
 from .capture.properties import VolPoseCapture
 from .sequence import playback
 from .sequence import properties as sequence
 from .video.properties import VolPoseVideo
 
-_CLASSES = (*properties.CLASSES, *sequence.CLASSES, VolPoseCapture, VolPoseVideo)
+_CLASSES = (*properties.CLASSES, *sequence.CLASSES, *bone_maps.CLASSES, VolPoseCapture, VolPoseVideo)
 _POINTERS = (
     (bpy.types.Object, "volpose", properties.VolPoseObject),
     (bpy.types.Object, "volpose_stream", sequence.VolPoseStream),
     (bpy.types.Action, "volpose_take", sequence.VolPoseTake),
     (bpy.types.Scene, "volpose", properties.VolPoseScene),
     (bpy.types.Scene, "volpose_tracking", sequence.VolPoseTracking),
+    (bpy.types.Scene, "volpose_retargeting", bone_maps.VolPoseRetargeting),
     (bpy.types.Scene, "volpose_capture", VolPoseCapture),
     (bpy.types.Scene, "volpose_video", VolPoseVideo),
 )

@@ -10,6 +10,7 @@ from ..model.arrays import Floats
 from ..model.motion import Motion
 from ..model.settings import Settings
 from .foot_lock import ankle_drift, plant_feet
+from .footholds import reach_footholds
 
 TRAVEL = 1.0  # seconds: the pelvis's slower movements are travel, and its quicker ones are sway
 
@@ -19,7 +20,8 @@ def clean(raw: Motion, settings: Settings) -> Motion:
     if settings.smoothing > 0:
         motion = smooth_motion(motion, settings.smoothing)
     if settings.plant_feet:
-        motion = plant_feet(motion, ankle_drift(raw))
+        motion = plant_feet(motion, ankle_drift(raw)) if raw.footholds is None else reach_footholds(motion)
+    motion = replace(motion, footholds=None)
     return in_place(motion) if settings.in_place else motion
 
 

@@ -25,6 +25,7 @@ class Motion:
     rotations: Floats  # (frames, joints, 3, 3): each bone's turn in the world, away from the T-pose
     confidence: Floats  # (frames, joints)
     translations: Floats | None = None  # (frames, joints, 3): each bone's, along its parent's T-pose axes
+    footholds: Floats | None = None  # (frames, joints, 3): where a retargeted foot stands, and NaN while it is free
 
     @classmethod
     def still(cls, joints: Joints, frame: int = 1, fps: float = USUAL_FPS) -> "Motion":
@@ -45,7 +46,7 @@ class Motion:
     @property
     def by_frame(self) -> dict[str, np.ndarray]:
         """The fields that have a row for each frame."""
-        fields = ("frames", "root", "rotations", "confidence", "translations")
+        fields = ("frames", "root", "rotations", "confidence", "translations", "footholds")
         return {name: rows for name in fields if (rows := getattr(self, name)) is not None}
 
     def with_rows(self, rows: Mapping[str, Any]) -> "Motion":

@@ -60,3 +60,10 @@ def continuous_quaternions(matrices: Floats) -> Floats:
     turns = Rotation.from_matrix(matrices).as_quat()
     flips = np.append(turns[0, 3], np.sum(turns[1:] * turns[:-1], axis=1)) < 0
     return turns * np.cumprod(np.where(flips, -1, 1))[:, None]
+
+
+def squared(rotation: Floats) -> Floats:
+    """The nearest rotation to a (3, 3) one that takes axes to axes."""
+    axes = np.vstack([np.eye(3), -np.eye(3)])
+    cube = np.array([np.column_stack([x, y, np.cross(x, y)]) for x in axes for y in axes if x @ y == 0])
+    return cube[np.einsum("nab,ab->n", cube, rotation).argmax()]

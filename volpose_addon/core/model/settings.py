@@ -246,4 +246,5 @@ class Settings:
 
 
 DECLARATIONS: dict[str, Declaration] = {f.name: f.metadata["declaration"] for f in fields(Settings)}
+FOR_CLIPS = Settings(smoothing=0.0)  # a clip has been cleaned already, and smoothing would only soften it
 EXPORTING = tuple(name for name, declared in DECLARATIONS.items() if declared.stage == Stage.EXPORT)

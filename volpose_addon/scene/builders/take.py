@@ -105,7 +105,14 @@ def add_take(
     name: str, character: bpy.types.Object, scans: Sequence[bpy.types.Object], record: TakeRecord, settings: Settings
 ) -> bpy.types.Action:
     """A new action on the character, which then plays it."""
-    take = bpy.data.actions.new(f"{name} Take")
+    show_take(take := new_take(f"{name} Take", character, scans, record, settings))
+    return take
+
+
+def new_take(
+    name: str, character: bpy.types.Object, scans: Sequence[bpy.types.Object], record: TakeRecord, settings: Settings
+) -> bpy.types.Action:
+    take = bpy.data.actions.new(name)
     take.use_fake_user, stored = True, take.volpose_take
     stored.character = character
     for scan in scans:
@@ -114,11 +121,14 @@ def add_take(
         setattr(stored, setting, getattr(settings, setting))
     takes.keep_record(take, record)
     write_keys(take)
+    return take
+
+
+def show_take(take: bpy.types.Action) -> None:
     activate(take)
     set_mode("OBJECT")
     playback.display(take, capture=False)
-    armature = characters.deformer(character)
+    armature = characters.deformer(take.volpose_take.character)
     armature.hide_set(False)
     select_only([armature], armature)
     bpy.context.view_layer.update()
-    return take

@@ -1,0 +1,1 @@
+"""Library clips, and copies of them in other conventions, on scans of different builds."""

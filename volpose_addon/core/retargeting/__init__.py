@@ -1,0 +1,1 @@
+"""One skeleton's animation on another, whatever their names, units, axes, rolls and rest poses."""

@@ -1,0 +1,1 @@
+"""Animation clips of any skeleton, and the maps of their bones."""

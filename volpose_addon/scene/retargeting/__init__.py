@@ -1,0 +1,1 @@
+"""Clips out of Blender's armatures, and motions onto them."""
