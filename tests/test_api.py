@@ -46,9 +46,8 @@ def test_a_users_own_detector_plugs_in(sample, layout, method, error):
     assert (result.rotations[0, result.joint_names.index("left_ankle")] @ [0, -1, 0])[1] < -0.8
 
 
-def test_a_detector_that_sees_nothing_or_has_another_layout_is_named(sample):
-    with pytest.raises(api.VolPoseError, match="No person"):
-        api.rig(sample, detector=lambda picture: None)
+def test_a_detector_that_sees_nothing_gives_a_doubtful_rig_and_another_layout_is_named(sample):
+    assert api.rig(sample, detector=lambda picture: None).confidence.max() < 0.5
     with pytest.raises(api.VolPoseError, match=r"\(18, 3\)"):
         api.rig(sample, detector=lambda picture: np.zeros((18, 3)))
 

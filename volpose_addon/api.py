@@ -13,12 +13,12 @@ from .core.detection import cpp_runtime
 from .core.detection.custom_detector import CustomDetector, PoseModel
 from .core.estimate import Estimate
 from .core.model.arrays import Floats, Indices
-from .core.model.corrections import Corrections
+from .core.model.corrections import MARKERS, Corrections, Places
 from .core.model.errors import VolPoseError
 from .core.model.motion import Motion
 from .core.model.progress import Progress, no_progress, part_of
 from .core.model.settings import FOR_CLIPS, FPS_LIMITS, USUAL_FPS, Settings
-from .core.model.skeleton import ALL_JOINTS, PAPER_JOINTS
+from .core.model.skeleton import ALL_JOINTS, BODY_JOINTS, PAPER_JOINTS
 from .core.model.surface import Surface
 from .core.pipeline import DEFAULTS
 from .core.retargeting.clip import Clip
@@ -120,15 +120,20 @@ def rig(
     surface: Surface,
     settings: Settings = DEFAULTS,
     *,
-    pins: Mapping[str, tuple[float, float, float]] | None = None,
+    pins: Places | None = None,
+    markers: Places | None = None,
     detector: PoseModel | None = None,
 ) -> Result:
-    """The skeleton of one scan. `pins` hold named joints at places in the scan's coordinates."""
+    """The skeleton of one scan. `pins` hold joints and `markers` start the fit, both in the scan's coordinates."""
+    if markers and not set(MARKERS) <= set(markers) <= {*MARKERS, *BODY_JOINTS}:
+        raise VolPoseError(f"markers must name {', '.join(MARKERS)}, and may name joints besides.")
     if unknown := set(pins or ()) - set(ALL_JOINTS if settings.method == "fit" else PAPER_JOINTS):
         raise VolPoseError(f"There is no joint named {', '.join(sorted(unknown))} to pin.")
     own = detector and CustomDetector(detector)
-    subjects = subjects_in("", surface, None if pins else settings.unit, detector=own)
-    return _results([subject.rig(settings, Corrections(dict(pins or {}))) for subject in subjects])
+    subjects = subjects_in("", surface, None if pins or markers else settings.unit, detector=own)
+    return _results(
+        [subject.rig(settings, Corrections(dict(pins or {}), markers=dict(markers or {}))) for subject in subjects]
+    )
 
 
 def track(

@@ -7,7 +7,7 @@ import bpy
 from .core.detection import cpp_runtime
 from .operators import character, job, lifting, retargeting
 from .operators.capture import calibrating, fusing
-from .operators.scan import corrections, importing, live_refit, rig, settings_files
+from .operators.scan import corrections, importing, live_refit, markers, rig, settings_files
 from .operators.sequence import importing as sequence_importing
 from .operators.sequence import review, tracking
 from .panels import capture, main, overlay, scan, sequence, settings, thumbnails, video
@@ -22,6 +22,7 @@ _CLASSES = (
     *importing.CLASSES,
     *rig.CLASSES,
     *corrections.CLASSES,
+    markers.VOLPOSE_OT_place_markers,
     *settings_files.CLASSES,
     *character.CLASSES,
     *sequence_importing.CLASSES,

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import addon_utils
 import bpy
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Vector
 
 PACKAGE = "bl_ext.user_default.volpose"
 HOME = Path.home()
@@ -78,6 +80,19 @@ def session():
     assert imported == ["mesh é"]
     yield from until(lambda: drawn)
     yield "import"
+
+    assert click(bpy.ops.volpose.place_markers) == {"RUNNING_MODAL"}
+    region, scan = viewport()["region"], bpy.data.objects["mesh é"]
+    belly = location_3d_to_region_2d(region, region.data, scan.matrix_world @ Vector((0, 0, 1.1)))
+    for _ in range(8):
+        for kind, value in ("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS"), ("LEFTMOUSE", "RELEASE"):
+            viewport()["window"].event_simulate(kind, value, x=region.x + int(belly.x), y=region.y + int(belly.y))
+        yield
+    yield from until(is_idle)
+    assert len(scan.children) == 8 and (bpy.data.objects["Groin"].location - Vector((0, 0, 1.1))).length < 0.06
+    press("Z", ctrl=True)
+    yield from until(lambda: objects() == imported)
+    yield "mark"
 
     assert click(bpy.ops.volpose.rig) == {"RUNNING_MODAL"}
     worker = solver().worker.process

@@ -25,12 +25,15 @@ def make_parser() -> argparse.ArgumentParser:
     )
     rig.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=kinds)
     rig.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    rig.add_argument(
+        "--markers", type=Path, metavar="FILE", help="the chin, wrists, elbows, knees and groin of one scan"
+    )
     _add_options(rig, "blend,json")
     _add_take_options(rig)
     demo = commands.add_parser("demo", help="rig a built-in sample", description="Rig a built-in sample figure.")
     demo.add_argument("--out", type=Path, default="volpose-demo", metavar="DIR", help="default: %(default)s")
     _add_options(demo, ",".join(kind for kind in FORMATS if kind not in ("html", "abc", "usd", "ply")))
-    demo.set_defaults(fps=None, frames=None, actor=None, rig=None, volume=None, jobs=1, scheduler=None)
+    demo.set_defaults(fps=None, frames=None, actor=None, markers=None, rig=None, volume=None, jobs=1, scheduler=None)
     _add_options(video.add_command(commands, _rate), "blend,json", video.FORMATS, video.SETTINGS)
     _add_options(clips.add_command(commands, _rate), "blend", clips.FORMATS, clips.SETTINGS, FOR_CLIPS)
     capture.add_commands(commands)

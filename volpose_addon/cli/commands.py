@@ -77,8 +77,9 @@ def _command(arguments: Sequence[str]) -> int:
         given.rig,
         given.volume,
         frozenset(take.name.casefold() for take in takes),
-        inputs_in(given.out, takes, (given.actor, given.rig, given.settings)),
+        inputs_in(given.out, takes, (given.actor, given.rig, given.settings, given.markers)),
         given.verbose,
+        markers=given.markers,
     )
     ended: list[Outcome] = []
     try:

@@ -21,7 +21,7 @@ def fingerprint(take: Take, options: BatchOptions, results: Collection[str], has
     usual = {name: getattr(Settings(), name) for name in _NEWER_SETTINGS}
     chosen = {name: value for name, value in asdict(options.settings).items() if usual.get(name) != value}
     asked = chosen, options.fps, options.frames, options.volume
-    read = [file for file in (options.actor, options.rig) if file]
+    read = [file for file in (options.actor, options.rig, options.markers) if file]
     frames: object = None
     if take.path is not None and take.path.is_dir():
         frames = _dates(take.path, _inputs_in(take.path, options.folder, results))

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from ..core.model.corrections import Corrections
 from ..core.model.errors import VolPoseError, naming
 from ..core.model.motion import Motion
 from ..core.model.progress import Progress, part_of
@@ -16,6 +17,7 @@ from ..core.tracking.tracker import Tracker
 from ..export.dispatch import write_outputs
 from ..export.document import Document
 from ..formats.inputs import BLENDER_SUFFIXES, TAKE_SUFFIX, check_input, is_cache, is_sequence, with_convention
+from ..formats.markers_file import read_markers
 from ..formats.output_paths import claimed, spare_inputs, writing_in
 from ..formats.scans.ply_writing import stated_in
 from ..formats.scans.readers import read_scan
@@ -42,6 +44,8 @@ def rig_take(take: Take, options: BatchOptions, progress: Progress) -> list[str]
     progress(0.0, "Reading")
     if take.path is None or not (take.is_sequence or options.actor):
         return _rig_scan(take, options, progress)
+    if options.markers:
+        raise VolPoseError(f"{take.name}: --markers is for a single scan, so leave it out for a take or with --actor.")
     if not take.is_sequence or is_cache(take.path) or take.path.suffix.lower() == TAKE_SUFFIX:
         return _track(take, take.path, options, progress)
     origin = Origin.of(take.path, options.rig, options.volume)
@@ -84,11 +88,14 @@ def _for_each(jobs: Mapping[Take, _Job], options: BatchOptions, progress: Progre
 
 def _rig_scan(take: Take, options: BatchOptions, progress: Progress) -> list[str]:
     surface, settings, imported = _read(take, options)
-    subjects = subjects_in(take.name, surface, options.settings.unit, _render, progress=progress)
+    corrections = Corrections(markers=read_markers(options.markers) if options.markers else {})
+    subjects = subjects_in(
+        take.name, surface, None if options.markers else options.settings.unit, _render, progress=progress
+    )
 
     def rig(subject: Subject, progress: Progress) -> list[str]:
         with naming(take.path.name if take.path else take.name):
-            result = subject.rig(settings, progress=progress)
+            result = subject.rig(settings, corrections, progress)
         document = Document(subject.name, settings, imported=imported if len(subjects) == 1 else None)
         return _write(result, document, options, progress)
 

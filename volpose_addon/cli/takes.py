@@ -39,6 +39,7 @@ class BatchOptions:
     inputs: frozenset[Path] = frozenset()  # what must never be replaced
     verbose: bool = False
     replaceable: frozenset[Path] = frozenset()  # what an unfinished run of the same command wrote
+    markers: Path | None = None
 
     def paths(self, take: Take) -> dict[str, Path]:
         return {kind: self.folder / f"{take.name}.{kind}" for kind in self.formats}

@@ -2,29 +2,33 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from .body_fit.confidence import fitted_joints
 from .body_fit.fit import BodyFit, fit_body, refit_body
 from .body_fit.landmarks import Landmarks3D
+from .body_fit.shape_fit import fit_by_shape, refit_caricature
 from .detection.detector import Detector
 from .detection.multiview_detection import ViewDetection
 from .detection.pose_network import detect_pose
 from .estimate import Estimate, JointRays, View
 from .geometry.camera import Camera
 from .model.arrays import Bytes, Floats
-from .model.corrections import UNCORRECTED, Corrections
+from .model.corrections import UNCORRECTED, Corrections, Places
+from .model.errors import NoPersonError
+from .model.keypoints import KEYPOINTS
 from .model.parallel import one_blas_thread
 from .model.progress import Progress, no_progress
 from .model.settings import Settings, Stage
-from .model.skeleton import PARENT
+from .model.skeleton import PAPER_JOINTS, PARENT, Joints
 from .model.surface import Surface
 from .scan.segmentation import drop_nonfinite
 from .triangulation.corrections import corrected
 from .triangulation.cross_sections import Section
-from .triangulation.keypoints_to_joints import JOINT_REGRESSOR
-from .triangulation.normalised_scan import NormalisedScan, normalise
+from .triangulation.keypoints_to_joints import JOINT_REGRESSOR, stick_figure
+from .triangulation.normalised_scan import NormalisedScan, RoughScan
 from .triangulation.pipeline import Placed, place_joints, triangulate
 from .triangulation.robust_triangulation import Consensus
 
@@ -44,6 +48,8 @@ class Session:
         self._scan: NormalisedScan | None = None
         self._seen: tuple[list[ViewDetection], Consensus] | None = None
         self._first_fit: tuple[Settings, BodyFit] | None = None
+        self._markers: Places = {}
+        self._by_shape: BodyFit | None = None  # stands in for the views, where they found nobody or there are markers
 
     @property
     def scan(self) -> NormalisedScan:
@@ -55,22 +61,45 @@ class Session:
         self, settings: Settings = DEFAULTS, corrections: Corrections = UNCORRECTED, progress: Progress = no_progress
     ) -> Estimate:
         changed = settings.first_change(self._settings)
-        if changed == Stage.ORIENT:
-            self._scan = None
-        if changed in (Stage.ORIENT, Stage.SEE):
+        if changed == Stage.ORIENT or corrections.markers != self._markers:
+            self._scan = self._by_shape = None
+        if self._scan is None or changed == Stage.SEE:
             self._seen = None
         if self._seen is None or settings.fingers != self._settings.fingers:
             self._first_fit = None
-        self._settings = settings
+        is_new = self._scan is None or settings.method != self._settings.method
+        self._settings, self._markers = settings, corrections.markers
         with one_blas_thread():
+            if self._markers and self._by_shape is None:
+                self._find_by_shape(progress)
+            # Whether the views have found anybody is settled without the corrections, which are never refused.
+            if self._by_shape is None and (is_new or corrections == UNCORRECTED):
+                try:
+                    estimate = self._run(UNCORRECTED, progress)
+                    if corrections == UNCORRECTED:
+                        return estimate
+                except NoPersonError:
+                    if not self._find_by_shape(progress) and corrections == UNCORRECTED:
+                        raise
             return self._run(corrections, progress)
+
+    @cached_property
+    def _rough(self) -> RoughScan:
+        self._surface = drop_nonfinite(self._surface)
+        return RoughScan.of(self._surface, self._detector)
+
+    def _find_by_shape(self, progress: Progress) -> bool:
+        progress(0.3, "Fitting a figure")
+        markers = {name: np.array(place) for name, place in self._markers.items()}
+        if found := fit_by_shape(self._rough, self._settings, markers):
+            (self._scan, self._by_shape), self._seen = found, None
+        return bool(found)
 
     def _run(self, corrections: Corrections, progress: Progress) -> Estimate:
         settings = self._settings
         if self._scan is None:
             progress(0.0, "Finding the person")
-            self._surface = drop_nonfinite(self._surface)
-            self._scan = normalise(self._surface, self._detector, settings)
+            self._scan = self._rough.oriented(settings)
         scan = self._scan
         if self._seen is None:
             progress(0.3, "Looking at the person")
@@ -80,7 +109,18 @@ class Session:
         progress(0.55, "Placing the joints")
         pins = {name: scan.from_scan(np.array(place)) for name, place in corrections.pins.items() if name in PARENT}
         body = None
-        if settings.method == "geometric":
+        if self._by_shape:
+            found, fit = place_joints(consensus, scan, settings), self._by_shape
+            if fit.pose.is_caricature:
+                fit = refit_caricature(fit, scan, corrections, pins)
+            else:
+                fit = refit_body(fit, scan, fit.landmarks, settings, corrections, pins)
+            joints = fitted_joints(fit, scan, pins, is_corrected=True, marked=self._markers)
+            if settings.method == "geometric":
+                joints = _paper_joints(joints, fit)
+            else:
+                body = fit.pose.scaled(scan.size, scan.centre)
+        elif settings.method == "geometric":
             found = place_joints(corrected(consensus, corrections), scan, settings, corrections.flip_front)
             joints = found.joints(pins, corrections != UNCORRECTED)
         else:
@@ -105,6 +145,12 @@ class Session:
         if settings == first_settings and corrections == UNCORRECTED:
             return fit
         return refit_body(fit, scan, seen, settings, corrections, pins)
+
+
+def _paper_joints(joints: Joints, fit: BodyFit) -> Joints:
+    rows = [joints.names.index(name) for name in PAPER_JOINTS]
+    keypoints = Landmarks3D.of(fit.pose).places[: len(KEYPOINTS)]
+    return stick_figure(joints.positions[rows], joints.confidence[rows], keypoints)
 
 
 def _camera(scan: NormalisedScan, camera: Camera) -> Camera:

@@ -25,6 +25,7 @@ from ..scene.character.skin_build import run_here
 from ..scene.character.storage import stored_motion
 from ..scene.importer_process import rehearse
 from ..scene.importing import add_upright, transform
+from ..scene.markers import set_markers
 from ..scene.mesh_extraction import read_surface
 from ..scene.sequence import takes
 from ..scene.sequence.playback import add_capture
@@ -127,6 +128,8 @@ def _placed(result: Result, document: Document, to_world: Floats) -> list[bpy.ty
 
 def _add_scan(result: Result, document: Document) -> bpy.types.Object:
     scans, settings = _placed(result, document, np.eye(4)), replace(result.settings, unit="m", up="z")
+    to_metres, markers = result.raw.estimate.placement.to_metres, result.raw.estimate.corrections.markers
+    set_markers(scans, {name: tuple(to_metres(np.array(place))) for name, place in markers.items()})
     rig = add_rig(document.name, scans, replace(result.raw.estimate, placement=IN_METRES, settings=settings))
     return build_character(document.name, scans, result.raw.motion, 0, result.raw.estimate.proxy, settings, rig=rig)
 

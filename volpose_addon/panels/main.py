@@ -44,6 +44,7 @@ class VOLPOSE_PT_main(Tab, bpy.types.Panel):
         if first.volpose.unit:
             layout.label(text=f"File: {placement_label(first.volpose.unit, first.volpose.up)}", icon="FILE")
         tall(layout).operator("volpose.rig", icon="ARMATURE_DATA", depress=True)
+        layout.operator("volpose.place_markers", icon="EMPTY_AXIS")
 
     def _draw_next_step(self, rig: bpy.types.Object) -> None:
         """All of one height, so that the buttons below stay under the pointer."""

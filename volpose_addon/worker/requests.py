@@ -41,7 +41,7 @@ class Rig:
         """For each person; with their own part of the scan, if there are several."""
         if self.surface is not None:
             _subjects.clear()  # first, so that two scans are never held at once
-            unit = self.settings.unit if self.is_new else None
+            unit = self.settings.unit if self.is_new and not self.corrections.markers else None
             _subjects.extend(subjects_in("", self.surface, unit, partial(link.ask, "render"), progress=link.report))
         count, found = len(_subjects), []
         for index, subject in enumerate(_subjects):

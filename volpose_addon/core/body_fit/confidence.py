@@ -1,14 +1,23 @@
 """The fitted joints with their confidence, and whether the fit as a whole explains the scan."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from ..body_model.joint_limits import PARENTS
 from ..body_model.template import JOINT, template
 from ..model.arrays import Floats
-from ..model.errors import VolPoseError
-from ..model.skeleton import ALL_JOINTS, DOUBTFUL, HUMAN, PAPER_JOINTS, Joints, confidence_from_error, kind_of
+from ..model.errors import NoPersonError
+from ..model.skeleton import (
+    ALL_JOINTS,
+    DOUBTFUL,
+    HUMAN,
+    PAPER_JOINTS,
+    Joints,
+    confidence_from_error,
+    kind_of,
+    with_more_error,
+)
 from ..triangulation.normalised_scan import NormalisedScan
 from ..triangulation.truncation import doubt_unseen
 from .fit import BodyFit
@@ -27,6 +36,7 @@ UNRECOGNISED = 0.2  # an animal can reach 0.18
 PRESENT = 0.25  # a head, hand or foot with less of its skin on the scan is missing from it
 TEMPERATURE = 0.03  # a difference in cost at which another hypothesis is a third as likely
 UNEXPLAINABLE = 0.62  # a cost
+DRAWN_ERROR = 0.05  # metres: a caricature's surface does not say where its rigger would put a joint
 UNRESOLVED = 0.2  # the confidence of fingers that are only relaxed
 _ABOVE = np.maximum(PARENTS, 0)
 _LANDMARKS = [LANDMARK.get(name, LANDMARK["neck"]) for name in ALL_JOINTS]
@@ -54,17 +64,21 @@ def signs_of_error(fit: BodyFit, found: FitMetrics, score: float) -> dict[str, F
     }
 
 
-def fitted_joints(fit: BodyFit, scan: NormalisedScan, pins: Mapping[str, Floats], is_corrected: bool) -> Joints:
+def fitted_joints(
+    fit: BodyFit, scan: NormalisedScan, pins: Mapping[str, Floats], is_corrected: bool, marked: Collection[str] = ()
+) -> Joints:
     """The skeleton, checked against the surface. An artist's correction is never refused, only doubted."""
-    pose, found, score = fit.pose, measure_fit(fit.pose, metric_term(fit.outer)), scan.hypotheses[0].score
+    pose, found, score = fit.pose, measure_fit(fit.pose, metric_term(fit.outer, fit.pose)), scan.hypotheses[0].score
     variances = ((FACTORS[name] * sign) ** 2 for name, sign in signs_of_error(fit, found, score).items())
     confidence = confidence_from_error(np.sqrt(sum(variances, _USUAL**2)))
     unrecognised = score < UNRECOGNISED and np.median(confidence[BODY]) < DOUBTFUL
     if not is_corrected and (fit.hypotheses[0].cost > UNEXPLAINABLE or unrecognised):
-        raise VolPoseError(
+        raise NoPersonError(
             f"No human body fits the scan (the best leaves {found.unexplained:.0%} of its surface unexplained); "
-            "check that it shows one whole person, or try the Geometric method."
+            "check that it shows one whole person, or place markers."
         )
+    if pose.is_caricature:
+        confidence = with_more_error(confidence, DRAWN_ERROR * ~np.isin(ALL_JOINTS, list(marked)))
     confidence[len(BODY) :] = UNRESOLVED
     for hand in fit.hands:
         support, wrist = hand.support[1:].reshape(5, 4)[:, :3].ravel(), confidence[JOINT[f"{hand.side}_wrist"]]

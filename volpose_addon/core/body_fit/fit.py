@@ -43,7 +43,7 @@ def fit_body(scan: NormalisedScan, seen: Landmarks3D, settings: Settings) -> Bod
     search = MultiStart(without_skirt(scan.outer, seen), seen)
     search.explore(orientation_hypotheses(scan))
     search.redetect(lambda pose: cropped_detections(scan, pose))
-    return _finished(search, scan, settings)
+    return finished(search, scan, settings)
 
 
 def refit_body(
@@ -68,10 +68,10 @@ def refit_body(
     for limb in LIMBS:
         if set(limb.joints[1:]) & set(far):
             search.move(limb)
-    return _finished(search, scan, settings)
+    return finished(search, scan, settings)
 
 
-def _finished(search: MultiStart, scan: NormalisedScan, settings: Settings) -> BodyFit:
+def finished(search: MultiStart, scan: NormalisedScan, settings: Settings) -> BodyFit:
     best, outer, hypotheses = search.best, search.outer, tuple(sorted(search.hypotheses, key=lambda each: each.cost))
     fit = BodyFit(best.pose, outer, _inlier_landmarks(search.seen, best), (), hypotheses)
     pose = _polished(fit, settings, search.pins).pose

@@ -27,8 +27,8 @@ class FitMetrics:
     buried: Floats  # (bones,): metres by which the scan near each bone stands off its skin
 
 
-def metric_term(outer: OuterSurface) -> SurfaceTerm:
-    return body_term(outer, METRIC_POINTS, METRIC_TOLERANCE)
+def metric_term(outer: OuterSurface, pose: Pose | None = None) -> SurfaceTerm:
+    return body_term(outer, METRIC_POINTS, METRIC_TOLERANCE, pose)
 
 
 def measure_fit(pose: Pose, term: SurfaceTerm) -> FitMetrics:

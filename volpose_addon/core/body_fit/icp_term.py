@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..body_model.correspondences import Correspondences
+from ..body_model.doll import doll_skin
 from ..body_model.pose import Pose, PosedSkin
 from ..body_model.solver import Residuals
 from ..body_model.template import JOINT, Skin, template
@@ -50,8 +51,10 @@ class SurfaceTerm:
 
     def misfit_of(self, to_skin: Correspondences, to_scan: Correspondences, seen: Floats) -> float:
         unexplained, astray = (m.distances**2 / (m.distances**2 + self.tolerance**2) for m in (to_skin, to_scan))
-        # Hair and hats can be any shape, so no limb gains much by reaching into them.
-        unexplained *= np.where(self.skin.bones[to_skin.partners] == JOINT["head"], HAIR, 1)
+        # Hair and hats can be any shape, which only a doll's head takes. So no limb gains much by reaching there.
+        unexplained *= (
+            1 if pose.is_caricature else np.where(self.skin.bones[to_skin.partners] == JOINT["head"], HAIR, 1)
+        )
         return float(unexplained.mean() + np.mean(astray * seen * np.where(to_scan.heights > 0, 1, 0.3)))
 
     def match(self, posed: PosedSkin) -> tuple[Correspondences, Correspondences, Floats]:
@@ -74,9 +77,10 @@ class SurfaceTerm:
         return replace(matches, facing=np.einsum("nc,nc->n", on_scan, on_skin))
 
 
-def body_term(outer: OuterSurface, count: int, tolerance: float) -> SurfaceTerm:
-    """Between `count` points of the whole body and as many of the scan."""
-    skin, points, normals = template().body[:count], outer.points[:count], outer.normals[:count]
+def body_term(outer: OuterSurface, count: int, tolerance: float, pose: Pose | None = None) -> SurfaceTerm:
+    """Between `count` points of the whole body and as many of the scan. A caricature is a doll."""
+    skin = doll_skin(pose, count) if pose and pose.is_caricature else template().body[:count]
+    points, normals = outer.points[:count], outer.normals[:count]
     spacing = 1.1 * (ADULT_AREA / len(points)) ** 0.5
     shown = 1.0 - np.isin(skin.bones, [JOINT[name] for name in outer.covered])
     return SurfaceTerm(skin, points, normals, spacing, tolerance, outer.seen_from, shown=shown)

@@ -105,6 +105,10 @@ class MultiStart:
     def _cost(self, pose: Pose) -> float:
         squares = np.sum((pose.skinned(landmark_skin()) - self.seen.places) ** 2, axis=1) / self.seen.errors**2
         contradicted = np.mean(squares / (squares + (2 * LANDMARK_REACH) ** 2))
-        odd_shape = SHAPE_TAIL**2 * np.log1p((pose.shape / SHAPE_TAIL) ** 2).sum()
-        unusual = POSE_COST * pose_prior_cost(pose).sum() + SHAPE_COST * odd_shape
-        return float(self._metric.misfit(pose) + unusual + CONTRADICTION_COST * contradicted)
+        return float(self._metric.misfit(pose) + oddness(pose) + CONTRADICTION_COST * contradicted)
+
+
+def oddness(pose: Pose) -> float:
+    """What an unusual pose and shape cost."""
+    odd_shape = SHAPE_TAIL**2 * np.log1p((pose.shape / SHAPE_TAIL) ** 2).sum()
+    return float(POSE_COST * pose_prior_cost(pose).sum() + SHAPE_COST * odd_shape)

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from ..model.arrays import Floats, Indices
 from ..model.kinematics import blend_bones, forward_kinematics, rotate, transform
 from ..model.rotations import swing, unit
+from .caricature import LEAST, PREFIX
 from .joint_limits import ANCESTORS, AXES, HIERARCHY, HIGHEST, LOWEST, PARENTS, USUAL
 from .template import BindPose, Skin, template
 
@@ -101,6 +102,16 @@ class Pose:
 
     def skinned(self, skin: Skin) -> Floats:
         return self.posed(skin).points
+
+    @property
+    def is_caricature(self) -> bool:
+        return bool(self.shape[template().modes(PREFIX)].any())
+
+    def within_sizes(self) -> "Pose":
+        """No part of a caricature shrinks to nothing."""
+        shape, modes = self.shape.copy(), template().modes(PREFIX)
+        shape[modes] = np.maximum(shape[modes], LEAST)
+        return replace(self, shape=shape)
 
     def within_limits(self) -> "Pose":
         count = self.angles.shape[-2]

@@ -1,6 +1,6 @@
 """The body template: points on a skinned human, and the linear ways in which people differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..model.arrays import Floats, Indices
 from ..model.skeleton import ALL_JOINTS, NEXT, SIDES
+from .caricature import PREFIX, STRETCHES, caricature_modes
 
 FILE = Path(__file__).parents[2] / "assets" / "body.npz"
 TEMPLATE_HEIGHT = 1.72  # metres, as baked
@@ -72,7 +73,10 @@ def template() -> Template:
     whole.weights[:] /= whole.weights.sum(axis=1, keepdims=True)  # the file rounds them
     # The head's bone stands upright on its joint, which lies further forward than MakeHuman's.
     whole.points[count + JOINT["head"], 1] = whole.points[JOINT["head"], 1]
-    tails = whole[[JOINT[NEXT[name]] if name in NEXT else count + index for name, index in JOINT.items()]]
+    ends = [JOINT[NEXT[name]] if name in NEXT else count + index for name, index in JOINT.items()]
+    drawn = caricature_modes(whole.points, whole.weights, whole.points[:count], whole.points[ends])
+    whole, names = replace(whole, modes=np.dstack([whole.modes, drawn])), (*names, *(PREFIX + n for n in STRETCHES))
+    tails = whole[ends]
     hands = dict(zip(SIDES, (whole[body:left], whole[left:]), strict=True))
     return Template(whole[:count], tails, to_t_pose, whole[bones - count : bones], whole[bones:body], hands, names)
 

@@ -17,7 +17,7 @@ from ..model.placement import METRES_PER_UNIT
 from ..model.settings import Settings
 from ..model.surface import Surface
 from ..scan.segmentation import drop_nonfinite
-from ..triangulation.normalised_scan import normalise
+from ..triangulation.normalised_scan import RoughScan
 from .room import bounding_planes
 
 NOBODY = -1
@@ -118,7 +118,7 @@ def _by_heads(voxels: Floats, planes: Floats) -> list[Indices]:
 def is_person(surface: Surface) -> bool:
     """Size alone cannot tell a child from a chair, or two people from one whose belt gave no depth."""
     try:
-        return normalise(surface, detect_pose, Settings()).hypotheses[0].score > PERSON_SCORE
+        return RoughScan.of(surface, detect_pose).oriented(Settings()).hypotheses[0].score > PERSON_SCORE
     except VolPoseError:
         return False
 

@@ -5,6 +5,8 @@ import numpy as np
 from ..model.arrays import Floats
 from ..model.rotations import unit
 
+RAY_WIDTH = 0.006  # of a cloud's longest side
+
 
 def on_sphere(origins: Floats, directions: Floats, centres: Floats, radii: Floats | float, near: Floats) -> Floats:
     """(..., 3): of the two places where each ray meets its sphere, the one nearer to `near`.
@@ -33,3 +35,14 @@ def on_plane(directions: Floats, up: Floats, drop: float) -> Floats:
 
 def _dot(first: Floats, second: Floats) -> Floats:
     return np.sum(first * second, axis=-1, keepdims=True)
+
+
+def middle_along(points: Floats, origin: Floats, direction: Floats) -> Floats | None:
+    """Halfway between where a ray enters a dense cloud's surface and where it next leaves it. None where it misses."""
+    offsets, reach = points - origin, RAY_WIDTH * float(np.ptp(points, axis=0).max())
+    along = offsets @ direction
+    hits = np.sort(along[np.linalg.norm(offsets - along[:, None] * direction, axis=1) < reach])
+    if not len(hits):
+        return None
+    sheets = np.split(hits, np.flatnonzero(np.diff(hits) > 2 * reach) + 1)[:2]
+    return np.asarray(origin + np.mean([sheet.mean() for sheet in sheets]) * direction)

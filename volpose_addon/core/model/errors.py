@@ -10,6 +10,10 @@ class VolPoseError(Exception):
     """One sentence, in an artist's words: what is wrong, and what to do next."""
 
 
+class NoPersonError(VolPoseError):
+    """The search has found nobody, though markers may."""
+
+
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Say which file or object an error is about."""

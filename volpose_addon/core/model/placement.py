@@ -82,6 +82,13 @@ def find_placement(
     return Placement(unit, up, scale, middle if np.linalg.norm(middle) * scale > FAR else np.zeros(3))
 
 
+def likely_ups(points: Floats, up: str = "auto") -> list[Floats]:
+    """The up axes that a figure may have been modelled along: any of the customary ones at whose zero it stands."""
+    size = float(np.ptp(points, axis=0).max())
+    grounded = [name for name in _CUSTOM if abs(points[:, "xyz".index(name)].min()) < ON_THE_GROUND * size]
+    return [np.array(_UPRIGHT[name][2], float) for name in ([up] if up != "auto" else grounded or _CUSTOM)]
+
+
 def nearest_axis(direction: Floats) -> str:
     return max(_UPRIGHT, key=lambda name: float(direction @ _UPRIGHT[name][2]))
 

@@ -12,7 +12,7 @@ from ..model.rotations import unit
 from ..model.skeleton import FINGER_JOINTS, SIDES, Joints, kind_of
 from ..model.surface import Surface
 from .garments import find_drapes, find_sheets, find_skirt, share_between_legs
-from .props_and_scenery import find_props, find_scenery
+from .props_and_scenery import find_floor, find_props, find_scenery
 from .proxy_body import ProxyBody, body_size
 from .rest_pose import SPREAD, blend_between, sharpen_weights, stance, unposed
 from .surface_graph import SurfaceGraph, surface_graph
@@ -75,7 +75,7 @@ def normalised(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[Surf
 def _graph_and_scenery(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[SurfaceGraph, Mask]:
     """The patches, facing outwards, and which of them are scenery."""
     patches, gaps, _ = oriented_graph(surface, joints, proxy, KDTree(proxy.points))
-    scenery = find_scenery(surface, patches, gaps)
+    scenery = (find_floor if proxy.is_doll else find_scenery)(surface, patches, gaps)
     return patches.with_links(~scenery[patches.links].any(axis=1)), scenery
 
 

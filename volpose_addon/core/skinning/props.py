@@ -44,6 +44,8 @@ class Prop:
 
 def find_objects(surface: Surface, joints: Joints, proxy: ProxyBody) -> list[Prop]:
     """For a surface in metres with Z up, in the pose of the joints. No two share a point."""
+    if proxy.is_doll:
+        return []
     origin, size = joints.positions[0], body_size(joints)
     surface, joints, proxy = normalised(Surface(surface.points, None, surface.faces), joints, proxy)
     few = surface if surface.faces is None else surface.with_faces(_some(len(surface.faces), 20 * PROBES))

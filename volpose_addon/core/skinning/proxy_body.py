@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..body_model.doll import doll_skin
 from ..body_model.pose import Pose
 from ..body_model.template import template
 from ..geometry.point_cloud import sample
@@ -14,6 +15,7 @@ from ..model.surface import Surface
 
 ADULT_LIMBS = 2.72  # metres: both arms and both legs, end to end
 SPACING = 0.025  # metres between a capsule's points
+DOLL_POINTS = 6000
 TRUNK = ("pelvis", "spine", "chest", "upper_chest")
 TRUNK_WIDTH = 1.4  # of its depth
 # Metres on an adult, as a first guess.
@@ -26,6 +28,7 @@ class ProxyBody:
     points: Floats  # (n, 3)
     normals: Floats  # (n, 3)
     weights: Floats  # (n, joints)
+    is_doll: bool = False  # a caricature's, which cannot say what a figure holds, or lacks
 
     def slid(self, joints: Joints, moved: Joints) -> "ProxyBody":
         """With its weights carried along the surface after joints that have moved."""
@@ -45,10 +48,10 @@ def body_size(joints: Joints) -> float:
 def template_proxy(body: Pose) -> ProxyBody:
     """The fitted template."""
     whole = template()
-    skin = sum(whole.hands.values(), whole.body)
+    skin = doll_skin(body, DOLL_POINTS) if body.is_caricature else sum(whole.hands.values(), whole.body)
     centred = replace(body, place=np.zeros(3))  # far from the origin, the template's rounded weights would show
     normals = unit(np.einsum("nij,nj->ni", centred.blend(skin)[..., :3], skin.normals))
-    return ProxyBody(centred.skinned(skin) + body.place, normals, skin.weights)
+    return ProxyBody(centred.skinned(skin) + body.place, normals, skin.weights, body.is_caricature)
 
 
 def capsule_proxy(surface: Surface, joints: Joints) -> ProxyBody:

@@ -17,7 +17,7 @@ from ..model.placement import TYPICAL_STATURE, Placement, find_placement
 from ..model.settings import Settings
 from ..model.surface import Surface
 from ..scan.outer_surface import OuterSurface, find_outer_surface
-from ..scan.segmentation import find_person, solid
+from ..scan.segmentation import Person, find_person, solid
 from .coverage import headwards, stature
 from .orientation import PoseHypothesis, find_orientation
 
@@ -66,26 +66,43 @@ class NormalisedScan:
         return upright.with_faces(np.isfinite(distances)[surface.faces].all(axis=1))
 
 
-def normalise(surface: Surface, detector: Detector, settings: Settings) -> NormalisedScan:
-    """Find the person in a scan, and from them its unit and up axis."""
-    person = find_person(surface)
-    rough = Subject.of(person.cloud, detector)
-    outer = find_outer_surface(rough.cloud.points, rough.spacing, ROUGH_VOXEL)
-    likely_up = find_placement(surface.points, settings.unit, settings.up).rotation[2]
-    hypotheses = find_orientation(rough, outer, likely_up)
-    keypoints = hypotheses[0].keypoints
-    height = stature(keypoints)
-    rise = headwards(keypoints) if person.floor is None else person.floor[0]
-    on_floor = person.floor is not None
-    placement = find_placement(surface.points, settings.unit, settings.up, rise * height / person.scale, on_floor)
-    factor = TYPICAL_STATURE / height
-    linear, size = placement.rotation * factor, placement.metres_per_unit / person.scale / factor
-    subject = Subject(rough.cloud.mapped(linear), rough.spacing * factor, detector)
-    outer = find_outer_surface(subject.cloud.points, subject.spacing, OUTER_VOXEL)
-    hypotheses = [replace(each, keypoints=each.keypoints @ linear.T) for each in hypotheses]
-    floor = None
-    if person.floor is not None:
-        normal = placement.rotation @ person.floor[0]
-        floor = np.append(normal, -normal @ placement.to_metres(person.floor[1]))
-    centre = placement.to_metres(person.origin)
-    return NormalisedScan(placement, centre, size, person.cloud.mapped(linear), subject, outer, hypotheses, floor)
+@dataclass(frozen=True)
+class RoughScan:
+    """The person alone and with an adult's area, but still in the scan's own axes."""
+
+    points: Floats  # all of the scan's, in its own coordinates
+    person: Person
+    subject: Subject
+
+    @classmethod
+    def of(cls, surface: Surface, detector: Detector) -> "RoughScan":
+        person = find_person(surface)
+        return cls(surface.points, person, Subject.of(person.cloud, detector))
+
+    def oriented(self, settings: Settings) -> NormalisedScan:
+        """By what the views find."""
+        outer = find_outer_surface(self.subject.cloud.points, self.subject.spacing, ROUGH_VOXEL)
+        likely_up = find_placement(self.points, settings.unit, settings.up).rotation[2]
+        hypotheses = find_orientation(self.subject, outer, likely_up)
+        height = stature(hypotheses[0].keypoints)
+        return self.normalised(
+            settings, hypotheses, height * headwards(hypotheses[0].keypoints), TYPICAL_STATURE / height
+        )
+
+    def normalised(
+        self, settings: Settings, hypotheses: list[PoseHypothesis], rise: Floats, factor: float
+    ) -> NormalisedScan:
+        """`rise` runs towards the head, and is as long as the person is tall. `factor` scales to the working space."""
+        person, on_floor = self.person, self.person.floor is not None
+        rise = rise if person.floor is None else person.floor[0] * np.linalg.norm(rise)
+        placement = find_placement(self.points, settings.unit, settings.up, rise / person.scale, on_floor)
+        linear, size = placement.rotation * factor, placement.metres_per_unit / person.scale / factor
+        subject = Subject(self.subject.cloud.mapped(linear), self.subject.spacing * factor, self.subject.detector)
+        outer = find_outer_surface(subject.cloud.points, subject.spacing, OUTER_VOXEL)
+        hypotheses = [replace(each, keypoints=each.keypoints @ linear.T) for each in hypotheses]
+        floor = None
+        if person.floor is not None:
+            normal = placement.rotation @ person.floor[0]
+            floor = np.append(normal, -normal @ placement.to_metres(person.floor[1]))
+        centre = placement.to_metres(person.origin)
+        return NormalisedScan(placement, centre, size, person.cloud.mapped(linear), subject, outer, hypotheses, floor)

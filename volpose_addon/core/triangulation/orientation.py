@@ -7,7 +7,7 @@ import numpy as np
 from ..detection.multiview_detection import Subject
 from ..geometry.planes import principal_axes
 from ..model.arrays import Floats
-from ..model.errors import VolPoseError
+from ..model.errors import NoPersonError
 from ..scan.outer_surface import OuterSurface
 from ..views.camera_placement import ViewRig
 from .coverage import coverage
@@ -67,5 +67,5 @@ def find_orientation(subject: Subject, outer: OuterSurface, likely_up: Floats) -
             leads.append((shown, found))
     hypotheses.sort(key=lambda hypothesis: -hypothesis.score)
     if hypotheses[0].score < NO_PERSON:
-        raise VolPoseError("No person was found in the scan; check that it shows one whole body.")
+        raise NoPersonError("No person was found in the scan; check that it shows one whole body, or place markers.")
     return hypotheses

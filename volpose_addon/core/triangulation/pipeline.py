@@ -8,7 +8,7 @@ import numpy as np
 from ..detection.multiview_detection import ViewDetection
 from ..geometry.camera import Camera
 from ..model.arrays import Bytes, Floats
-from ..model.errors import VolPoseError
+from ..model.errors import NoPersonError
 from ..model.settings import Settings
 from ..model.skeleton import PAPER_JOINTS, Joints
 from ..views.camera_placement import FURTHER_VIEWS, ViewRig, box_cameras
@@ -37,7 +37,9 @@ class Placed:
     def joints(self, pins: Mapping[str, Floats], is_corrected: bool) -> Joints:
         """With the pinned joints exactly at their pins, and sure. An artist's correction is never refused."""
         if not is_corrected and self.confidence.max() < HOPELESS:
-            raise VolPoseError("The views agree on no joint of a person; check that the scan shows one whole body.")
+            raise NoPersonError(
+                "The views agree on no joint of a person; check that the scan shows one, or place markers."
+            )
         places = np.array([pins.get(name, place) for name, place in zip(PAPER_JOINTS, self.positions, strict=True)])
         return stick_figure(places, np.where(np.isin(PAPER_JOINTS, list(pins)), 1.0, self.confidence), self.keypoints)
 

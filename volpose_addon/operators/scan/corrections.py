@@ -4,7 +4,7 @@
 # mypy: disable-error-code="valid-type"
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
@@ -34,7 +34,8 @@ def _toggled(corrections: "Corrections", switches: list[str]) -> "Corrections":
         return joint.endswith(tuple(_LIMB_ROOTS[switch] for switch in switches)) or changes_side(PARENT[joint])
 
     pins = {opposite(joint) if changes_side(joint) else joint: pin for joint, pin in corrections.pins.items()}
-    return replace(corrections, pins=pins, **{switch: not getattr(corrections, switch) for switch in switches})
+    flipped: dict[str, Any] = {switch: not getattr(corrections, switch) for switch in switches}
+    return replace(corrections, pins=pins, **flipped)
 
 
 class VOLPOSE_OT_refit(Solving):

@@ -1,7 +1,7 @@
 """Rigging a scan as a job, and what the last one found. A result is applied only to what it was made from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import bpy
@@ -12,6 +12,7 @@ from ...core.model.messages import missing_textures, summary
 from ...core.model.settings import Settings
 from ...scene import rigs
 from ...scene.correcting import show_for_correction
+from ...scene.markers import markers_on
 from ..continuation import Continuation
 from ..feedback import redraw
 from ..job import Job, Note, Runner
@@ -63,6 +64,7 @@ class Solver(Runner):
             rig and rigs.pins_of(rig),
         )
         name, uids = (active if active in scans else scans[0]).name, [scan.session_uid for scan in scans]
+        corrections = replace(corrections, markers=markers_on(scans))
         self.discard()
         self.concerned, shape = {*uids, rig_uid or 0}, (self.warm_up(), fingerprint(scans))
         with naming(name):
@@ -146,7 +148,7 @@ def rig_summary(rig: bpy.types.Object) -> str:
 def corrections_on(rig: bpy.types.Object) -> "Corrections":
     from ...core.model.corrections import Corrections
 
-    return Corrections(rigs.pins_of(rig), **rigs.corrections_of(rig))
+    return Corrections(rigs.pins_of(rig), markers={}, **rigs.corrections_of(rig))
 
 
 solver = Solver()

@@ -28,7 +28,7 @@ class Bound:
 
 
 def store_bound(character: bpy.types.Object, bound: Bound, settings: Settings, rest: Joints) -> None:
-    proxy = {name: values.astype(np.float32) for name, values in vars(bound.proxy).items()} if bound.proxy else {}
+    proxy = {name: np.asarray(values, np.float32) for name, values in vars(bound.proxy).items()} if bound.proxy else {}
     _store(character, "bound", _fields(bound.joints, ("positions", "tails", "rotations", "confidence")) | proxy)
     character[RECORD]["settings"] = {name: getattr(settings, name) for name in SKIN_SETTINGS}
     character[RECORD]["lift"] = rest.positions[0].tolist()
@@ -42,7 +42,9 @@ def store_motion(character: bpy.types.Object, motion: Motion) -> None:
 def stored_bound(character: bpy.types.Object) -> Bound:
     kept = _load(character, "bound")
     joints = Joints(Skeleton.from_arrays(kept), kept["positions"], kept["tails"], kept["rotations"], kept["confidence"])
-    return Bound(joints, ProxyBody(kept["points"], kept["normals"], kept["weights"]) if "points" in kept else None)
+    if "points" not in kept:
+        return Bound(joints, None)
+    return Bound(joints, ProxyBody(kept["points"], kept["normals"], kept["weights"], bool(kept.get("is_doll", False))))
 
 
 def stored_motion(character: bpy.types.Object) -> Motion:

@@ -73,6 +73,8 @@ def complete(
     """
     assert surface.faces is not None
     binding, origin, size = bind(surface, joints, proxy, influences), joints.positions[0], body_size(joints)
+    if proxy.is_doll:
+        return Completion(binding.scenery, None, binding, is_fused=True)
 
     def placed(points: Floats) -> Floats:
         return np.nan_to_num((points - origin) / size, nan=1e3).clip(-1e3, 1e3).astype(np.float32)
