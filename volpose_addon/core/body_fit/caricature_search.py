@@ -76,7 +76,7 @@ class CaricatureSearch:
         return Hypothesis(pose, Landmarks3D.of(pose), self._cost(pose))
 
     def _cost(self, pose: Pose) -> float:
-        term = metric_term(self.outer, pose)
+        term = replace(metric_term(self.outer, pose), hair=1.0)  # a doll's head takes the shape of its hair
         loose = 1 - measure_fit(pose, term).touching[_LIMB_BONES].mean()
         on_head = term.skin.bones[term.match(pose.posed(term.skin))[0].partners] == JOINT["head"]
         ahead = term.normals[on_head] @ pose.rotations[JOINT["head"]] @ FRONT

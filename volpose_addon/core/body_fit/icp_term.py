@@ -33,6 +33,7 @@ class SurfaceTerm:
     seen_from: Floats | None = None  # (3,), for a scan from one side
     size: float = 1.0  # of the part that is fitted, as a share of a whole body's
     shown: Floats | float = 1.0  # for each point of the skin: 0 where cloth hides it
+    hair: float = HAIR
 
     def __call__(self, pose: Pose) -> Residuals:
         posed, error = pose.posed(self.skin), SURFACE_ERROR * self.size
@@ -51,10 +52,8 @@ class SurfaceTerm:
 
     def misfit_of(self, to_skin: Correspondences, to_scan: Correspondences, seen: Floats) -> float:
         unexplained, astray = (m.distances**2 / (m.distances**2 + self.tolerance**2) for m in (to_skin, to_scan))
-        # Hair and hats can be any shape, which only a doll's head takes. So no limb gains much by reaching there.
-        unexplained *= (
-            1 if pose.is_caricature else np.where(self.skin.bones[to_skin.partners] == JOINT["head"], HAIR, 1)
-        )
+        # Hair and hats can be any shape, so no limb gains much by reaching into them.
+        unexplained *= np.where(self.skin.bones[to_skin.partners] == JOINT["head"], self.hair, 1)
         return float(unexplained.mean() + np.mean(astray * seen * np.where(to_scan.heights > 0, 1, 0.3)))
 
     def match(self, posed: PosedSkin) -> tuple[Correspondences, Correspondences, Floats]:
