@@ -1,9 +1,12 @@
 """VolPose on arrays, with no Blender. docs/python.md is the manual."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +15,11 @@ from .core.cleanup.cleanup import clean
 from .core.detection import cpp_runtime
 from .core.detection.custom_detector import CustomDetector, PoseModel
 from .core.estimate import Estimate
-from .core.model.arrays import Floats, Indices
+from .core.model.arrays import Bytes, Floats, Indices
 from .core.model.corrections import MARKERS, Corrections, Places
 from .core.model.errors import VolPoseError
 from .core.model.motion import Motion
+from .core.model.placement import Placement
 from .core.model.progress import Progress, no_progress, part_of
 from .core.model.settings import FOR_CLIPS, FPS_LIMITS, USUAL_FPS, Settings
 from .core.model.skeleton import ALL_JOINTS, BODY_JOINTS, PAPER_JOINTS
@@ -27,7 +31,9 @@ from .core.skinning.binding import bind
 from .core.skinning.proxy_body import capsule_proxy
 from .core.skinning.rest_pose import with_whole_body
 from .core.tracking.tracker import Tracker
+from .formats.atomic import atomic_path
 from .formats.clips.result_json import clip_of_joints
+from .formats.output_paths import writing_in
 from .formats.scans.readers import read_scan
 from .formats.takes.frame_source import FrameSource
 from .formats.takes.take_record import Run
@@ -40,8 +46,23 @@ from .workflows.rig import subjects_in
 from .workflows.track import people_of
 from .workflows.track import track as track_take
 
+if TYPE_CHECKING:
+    from .workflows import perform
+
 cpp_runtime.run_elsewhere = infer_in_worker
-__all__ = ["Prop", "Result", "Settings", "Surface", "VolPoseError", "read", "retarget", "rig", "scan", "track"]
+__all__ = [
+    "Performance",
+    "Prop",
+    "Result",
+    "Settings",
+    "Surface",
+    "VolPoseError",
+    "read",
+    "retarget",
+    "rig",
+    "scan",
+    "track",
+]
 
 
 @dataclass(frozen=True)
@@ -51,6 +72,35 @@ class Prop:
     positions: Floats  # (frames, 3), of its centre
     rotations: Floats  # (frames, 3, 3): those of the wrist, while it is held as it was found
     confidence: Floats  # (frames,); under 0.5 where the frame hardly shows it
+
+
+@dataclass(frozen=True)
+class Performance:
+    """One mesh through a take, with its cloth, face and colour."""
+
+    frames: Indices  # the numbers of those that it was found on
+    faces: Indices  # (faces, 3)
+    uvs: Floats  # (faces, 3, 2)
+    rest: Floats  # (vertices, 3): in metres, in a T-pose round the pelvis that stands on Z and faces -Y
+    texture: Bytes | None  # (side, side, 3), sRGB, with v = 0 in the first row
+    video: Path | None
+    _made: "perform.Performance"
+    _placement: Placement
+
+    def offsets(self, number: int) -> Floats:
+        """(vertices, 3): what the morph targets add to `rest` on a frame."""
+        row = self._row(number)
+        morphs = next(each for each in self._made.morphs if row in each.rows)
+        return morphs.offsets(int(np.searchsorted(morphs.rows, row)))
+
+    def points(self, number: int) -> Floats:
+        """(vertices, 3) on a frame, in the scan's own coordinates and units."""
+        return self._placement.to_scan(self._made.mesh.posed(self._row(number), self.offsets(number)))
+
+    def _row(self, number: int) -> int:
+        if number not in self.frames:
+            raise VolPoseError(f"The performance has no frame {number}; choose one of its `frames`.")
+        return int(np.searchsorted(self._made.timing.numbers, number))
 
 
 @dataclass(frozen=True)
@@ -71,6 +121,7 @@ class Result:
     others: tuple["Result", ...] = ()  # where the input shows several people, those further along X
     props: Mapping[str, Prop] = field(default_factory=dict)  # of a take, by bone: "left_prop" and "right_prop"
     fps: float = USUAL_FPS
+    performance: Performance | None = None  # of a take, if the settings ask for it
 
     def joint(self, name: str) -> Floats:
         """(frames, 3)"""
@@ -143,22 +194,44 @@ def track(
     fps: float = USUAL_FPS,
     detector: PoseModel | None = None,
     progress: Progress | None = None,
+    video: str | PathLike[str] | None = None,
 ) -> Result:
-    """One skeleton through a take. A sequence is numbered from 0, and may read its frames as they are asked for."""
+    """One skeleton through a take. A sequence is numbered from 0, and may read its frames as they are asked for.
+
+    With `Settings(performance=True)`, its colour is written to the MP4 file `video`, if one is named.
+    """
     if not fps > 0:
         raise VolPoseError(f"fps must be above 0, not {fps}.")
     if not len(frames):
         raise VolPoseError("The take has no frames.")
     numbers = sorted(frames) if isinstance(frames, Mapping) else range(len(frames))
     people = people_of(FrameSource("", numbers, frames.__getitem__, lambda *_: None), settings.unit)
-    results = []
+    results, performances = [], []
     for index, source in enumerate(people):
         tracker = Tracker(source, settings, fps, detector=detector and CustomDetector(detector))
         run, own = Run.of(source, settings), part_of(progress or no_progress, index, len(people))
         if (result := track_take(tracker, source, run, progress=own)) is None or not (result.run and result.run.done):
             raise KeyboardInterrupt
         results.append(result)
-    return _results(results)
+        if settings.performance:
+            path = Path(video) if video else None
+            performances.append(
+                _performed(result, path and path.with_stem(path.stem + f"_{index + 1}" * (index > 0)), own)
+            )
+    return _results(results, performances)
+
+
+def _performed(result: workflow.Result, video: Path | None, progress: Progress) -> Performance:
+    from .workflows.perform import perform_result
+
+    with TemporaryDirectory() as folder:
+        made = perform_result(result, Path(folder, "work"), progress)
+        if video and made.video:
+            with writing_in(video.parent), atomic_path(video) as temporary:
+                shutil.copyfile(made.video, temporary)
+    numbers, mesh = made.timing.numbers[np.concatenate([each.rows for each in made.morphs])], made.mesh
+    shown = made.still, made.video and video
+    return Performance(numbers, mesh.faces, made.uvs, mesh.points, *shown, made, result.raw.estimate.placement)
 
 
 def retarget(
@@ -198,6 +271,7 @@ def retarget(
             bridged={},
             others=(),
             props={},
+            performance=None,
         )
     return results
 
@@ -221,7 +295,7 @@ def _rows_of_three(values: ArrayLike, name: str) -> np.ndarray:
     return array
 
 
-def _results(people: Sequence[workflow.Result]) -> Result:
+def _results(people: Sequence[workflow.Result], performances: Sequence[Performance] = ()) -> Result:
     first, *others = people
     motion, placement = first.track.motion, first.raw.estimate.placement
     return Result(
@@ -236,10 +310,11 @@ def _results(people: Sequence[workflow.Result]) -> Result:
         first.raw.bind_frame,
         first.raw.faults,
         (first.surface, first.raw.estimate),
-        tuple(_results([other]) for other in others),
+        tuple(_results([other], performances[index:][:1]) for index, other in enumerate(others, 1)),
         {
             name: Prop(placement.to_scan(prop.root), placement.rotation.T @ prop.rotations[:, 0], prop.confidence[:, 0])
             for name, prop in first.track.props.items()
         },
         motion.fps,
+        next(iter(performances), None),
     )

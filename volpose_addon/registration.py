@@ -9,7 +9,7 @@ from .operators import character, job, lifting, retargeting
 from .operators.capture import calibrating, fusing
 from .operators.scan import corrections, importing, live_refit, markers, rig, settings_files
 from .operators.sequence import importing as sequence_importing
-from .operators.sequence import review, tracking
+from .operators.sequence import performance, review, tracking
 from .panels import capture, main, overlay, scan, sequence, settings, thumbnails, video
 from .panels import character as character_panel
 from .panels import retargeting as retargeting_panel
@@ -29,6 +29,7 @@ _CLASSES = (
     *tracking.CLASSES,
     *review.CLASSES,
     *retargeting.CLASSES,
+    *performance.CLASSES,
     *calibrating.CLASSES,
     *fusing.CLASSES,
     lifting.VOLPOSE_OT_lift,

@@ -10,7 +10,15 @@ from ..formats.input_hash import Hasher, file_hash, key_of, version_1_scan_hash
 from ..formats.inputs import ALL_SUFFIXES, TAKE_SUFFIX, is_sequence
 from .takes import BatchOptions, Take
 
-_NEWER_SETTINGS = (*EXPORTING, "track_fingers", "decimate", "twist_bones")
+_NEWER_SETTINGS = (
+    *EXPORTING,
+    "track_fingers",
+    "decimate",
+    "twist_bones",
+    "performance",
+    "surface_tolerance",
+    "video_size",
+)
 
 
 def fingerprint(take: Take, options: BatchOptions, results: Collection[str], hasher: Hasher = file_hash) -> str:

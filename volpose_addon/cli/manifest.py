@@ -7,15 +7,15 @@ from pathlib import Path
 
 from ..core.model.errors import VolPoseError
 from ..core.model.progress import Progress
+from ..export.document import PERFORMED
 from ..formats.atomic import atomic_path, clear_partials, watching
 from ..formats.input_hash import digest, hasher_of
 from ..formats.output_paths import claimed, spare_inputs, writing_in
 from .fingerprint import fingerprint
 from .results import RIGGED, SKIPPED
-from .takes import BatchOptions, Take
+from .takes import RECORDS, BatchOptions, Take
 
 FORMAT_VERSION = 1
-FOLDER = ".volpose"
 
 
 @dataclass
@@ -27,7 +27,8 @@ class Manifest:
     format_version: int = FORMAT_VERSION
 
     def names(self, kind: str) -> list[str]:
-        return [name for name in self.files if name.endswith(f".{kind}") or f"_{kind}/" in name]
+        endings = (f".{kind}", *[".mp4"] * (kind in PERFORMED))
+        return [name for name in self.files if name.endswith(endings) or f"_{kind}/" in name]
 
 
 def rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
@@ -38,7 +39,7 @@ def rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> t
 
 
 def _rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> tuple[str, list[str]]:
-    place, folder = options.folder / FOLDER / f"{take.name}.receipt", options.folder
+    place, folder = options.folder / RECORDS / f"{take.name}.receipt", options.folder
     manifest = _read(place)
     key = fingerprint(take, options, manifest.files)
     if manifest.key not in ("", key) and manifest.key == fingerprint(
@@ -65,7 +66,7 @@ def _rig_what_is_left(take: Take, options: BatchOptions, progress: Progress) -> 
         clear_partials(path, content)
         # Before the file gets its name, so that a kill between the two leaves nothing unaccounted for.
         is_beside = path.parent.parent == folder and path.parent.name.rpartition("_")[2] in left
-        if is_beside or (path.parent == folder and path.suffix[1:] in left):
+        if is_beside or (path.parent == folder and path.suffix[1:] in (*left, "mp4")):
             manifest.files[_name(path, folder)] = digest(content)
             manifest.formats = [kind for kind in whole if kind not in left]
             _write(place, manifest)

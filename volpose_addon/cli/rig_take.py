@@ -15,19 +15,20 @@ from ..core.model.settings import Settings
 from ..core.model.surface import Surface
 from ..core.tracking.tracker import Tracker
 from ..export.dispatch import write_outputs
-from ..export.document import Document
+from ..export.document import Document, Performing
 from ..formats.inputs import BLENDER_SUFFIXES, TAKE_SUFFIX, check_input, is_cache, is_sequence, with_convention
 from ..formats.markers_file import read_markers
 from ..formats.output_paths import claimed, spare_inputs, writing_in
 from ..formats.scans.ply_writing import stated_in
 from ..formats.scans.readers import read_scan
 from ..formats.takes.checkpoint import Checkpoint, run_key
+from ..formats.takes.performance_work import remove_work
 from ..formats.takes.take_record import Run, onto
 from ..formats.takes.virtual_take import Origin, open_source
 from ..workflows.result import Result
 from ..workflows.rig import Subject, subjects_in
 from ..workflows.track import make_takes, track
-from .takes import BatchOptions, Take
+from .takes import RECORDS, BatchOptions, Take
 from .terminal import interrupting
 
 if TYPE_CHECKING:
@@ -138,7 +139,7 @@ def _track(take: Take, path: Path, options: BatchOptions, progress: Progress) ->
     if actor or imported:
         from ..export.blend_file import linked_files
 
-        spare_inputs(options.paths(take).values(), linked_files())
+        spare_inputs(options.targets(take), linked_files())
     with naming(take.path.name), writing_in(options.folder):
         source, rate = source.within(options.frames), source.rate(options.fps)
         source = replace(source, notes=(*[str(rate)] * take.is_sequence, *source.notes))
@@ -153,16 +154,22 @@ def _track(take: Take, path: Path, options: BatchOptions, progress: Progress) ->
             result = track(tracker, source, Run.of(source, settings, bool(actor)), checkpoint, progress=report)
     if result is None or not (result.run and result.run.done):
         raise KeyboardInterrupt
-    lines = _write(
-        result, Document(take.name, settings, path, not take.is_sequence, imported, options.actor), options, progress
-    )
+    document = Document(take.name, settings, path, not take.is_sequence, imported, options.actor)
+    work = options.folder / RECORDS / f"{take.name}.performance"
+    if options.performs:
+        with writing_in(options.folder):
+            checkpoint.save(tracker.state())
+        performing = Performing(work, options.video(take), partial(interrupting, progress))
+        document = replace(document, performing=performing)
+    lines = _write(result, document, options, progress)
     checkpoint.path.unlink(missing_ok=True)
+    remove_work(work)
     return lines
 
 
 def _write(result: Result, document: Document, options: BatchOptions, progress: Progress) -> list[str]:
     take, lines = Take(document.name, None), result.lines
-    progress(1.0, "Writing")
+    progress(*((0.0, "Making the skin") if document.performing else (1.0, "Writing")))
     with writing_in(options.folder):
         return [*lines, *write_outputs(options.paths(take), result, document), options.written(take)]
 

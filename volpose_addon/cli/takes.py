@@ -10,9 +10,12 @@ from pathlib import Path
 
 from ..core.model.errors import VolPoseError
 from ..core.model.settings import Settings
+from ..export.document import PERFORMED
 from ..formats.frame_files import find_frames, series_name
 from ..formats.inputs import ALL_SUFFIXES, is_sequence
 from ..formats.output_paths import folder_beside, refuse_existing, spare_inputs
+
+RECORDS = ".volpose"  # the folder among the results for what is no result
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,15 @@ class BatchOptions:
         """With whatever may be replaced beside the results."""
         paths = self.paths(take)
         folders = [folder_beside(paths[kind]) for kind in paths.keys() & {"usd", "ply"}]
-        return {*paths.values(), *(file for folder in folders for file in folder.glob("[!.]*"))}
+        beside = [file for folder in folders for file in folder.glob("[!.]*")]
+        return {*paths.values(), *beside, *[self.video(take)] * self.performs}
+
+    @property
+    def performs(self) -> bool:
+        return self.settings.performance and any(kind in PERFORMED for kind in self.formats)
+
+    def video(self, take: Take) -> Path:
+        return self.folder / f"{take.name}.mp4"
 
     def refuse_existing(self, take: Take) -> None:
         spare_inputs(targets := self.targets(take), self.inputs)

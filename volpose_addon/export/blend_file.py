@@ -36,6 +36,7 @@ from ..workflows.result import Result
 from .character import export_character
 from .document import MESHED, Document
 from .export_scene import ask_for
+from .performance import capture_performance, make_videos_relative
 from .preview import facing
 
 if TYPE_CHECKING:
@@ -83,8 +84,8 @@ def write_document(
     notes = document.imported.notes if document.imported else []
     if document.actor is None and document.imported is None:
         start_document()
-    if isinstance(result, Result) and "blend" not in paths and paths.keys() & MESHED:
-        # Only a .blend can hold a cloud, so weighting its points would be wasted.
+    if isinstance(result, Result) and (document.performing or ("blend" not in paths and paths.keys() & MESHED)):
+        # Only a .blend without a performance can hold a cloud, so weighting its points would be wasted.
         result = replace(result, settings=replace(result.settings, mesh_clouds=True))
     if actor := _actor(document.actor) if document.actor else None:
         ask_for(actor, document.settings)
@@ -97,6 +98,8 @@ def write_document(
     else:
         character = _add_take(result, document, actor) if result.run else _add_scan(result, document)
         audio = result.source.audio
+    if document.performing and (take := takes.playing(character)):
+        notes += capture_performance(take, document.settings, audio, document.performing)
     if "blend" in paths and (take := takes.playing(character)):
         notes += add_sound(audio, [take, *takes.scans_of(take)])
     write_character(paths, character, through_camera=not isinstance(result, Result))
@@ -163,6 +166,7 @@ def write_character(paths: Mapping[str, Path], character: bpy.types.Object, thro
         front = facing(motion.at(0))
         _aim_viewports(characters.skins_of(character), float(np.arctan2(front[0], -front[1])))
         show_camera(bpy.data.screens if through_camera else ())
+        make_videos_relative(paths["blend"])
         _save(paths["blend"])
 
 

@@ -14,6 +14,7 @@ from ..core.model.errors import VolPoseError
 from ..formats.atomic import atomic_path
 from ..formats.output_paths import folder_beside
 from ..formats.scans.ply_frames import write_mesh_frames
+from ..formats.video.video_writing import read_pictures
 from ..scene import attributes
 from ..scene.character import keyframes
 from ..scene.context import select_only
@@ -51,7 +52,8 @@ def write_caches(
         if "ply" in paths:
             look = read_meshes(copies, Palette(for_baking=True).paint)
             numbers = range(clip.first, clip.first + clip.length)
-            write_mesh_frames(paths["ply"], look, numbers, clip.fps, _frames(copies, clip.length))
+            pictures = read_pictures(clip.video, clip.pictures) if clip.video else None
+            write_mesh_frames(paths["ply"], look, numbers, clip.fps, _frames(copies, clip.length), pictures)
 
 
 @contextmanager
@@ -64,7 +66,11 @@ def _animated(armature: bpy.types.Object, meshes: Mapping[str, bpy.types.Object]
     keyframes.write_action(armature, clip.name, keyframes.channels_of(armature, frames, moves))
     for name, keys in shapes.items():
         paths_of = {block.name: block.path_from_id("value") for block in keys.key_blocks}
-        tables = {(paths_of[key], "Shape Keys"): np.column_stack([frames, v]) for key, v in clip.weights[name].items()}
+        tables = {
+            (paths_of[key], "Shape Keys"): np.column_stack([frames, v])
+            for key, v in clip.weights[name].items()
+            if key in paths_of
+        }
         keyframes.write_action(keys, clip.name, tables)
     scene.frame_set(0)
     yield

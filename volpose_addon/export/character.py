@@ -21,6 +21,7 @@ from ..scene.character.storage import played_motion, stored_bound, stored_rest
 from ..scene.context import objects_in_layer
 from ..scene.materials import normal_map_of
 from ..scene.normals import smooth_across_seams, unfacet
+from ..scene.sequence import performances
 from . import export_scene, lods, vrm
 from .bvh import write_bvh
 from .caches import CACHES, write_caches
@@ -31,6 +32,7 @@ from .heavy_meshes import is_heavy, put_in_place, stood_in_for
 from .materials import copy_materials, fill_slots, make_matte, make_unlit
 from .result_json import write_motion
 from .sampling import Clip, every_take, sampled_clips
+from .videos import planned_videos, write_video
 
 _ADD_ONS = {"glb": "io_scene_gltf2", "vrm": "io_scene_gltf2", "fbx": "io_scene_fbx"}
 
@@ -66,6 +68,7 @@ def export_character(
         return
     if not skins:
         raise VolPoseError(f"'{character.name}' has no skin any more; undo its removal, or export BVH.")
+    videos = planned_videos([path for kind, path in paths.items() if kind in (*_ADD_ONS, "abc", "usd")], clips)
     with ExitStack() as renamed, export_scene.own_scene(max(clip.fps for clip in clips)) as scene:
         armature = export_scene.copy_armature(character)
         meshes = export_scene.copy_meshes(character, [*skins, *worn], armature)
@@ -106,6 +109,8 @@ def export_character(
             export_scene.rescale(scene, preset.fbx_unit)
             lay_out_strips(scene, armature, families, clips, preset.fbx_unit)
             _fbx(paths["fbx"], scene, preset.fbx_axes, unlit)
+    for path, clip in videos.items():
+        write_video(path, clip)
 
 
 def _shade(
@@ -121,6 +126,7 @@ def _shade(
     for material, due in (matte | copy_materials(worn)).items():
         renamed.enter_context(export_scene.named(material, due))
     for material in matte:
+        performances.without_video(material)
         make_matte(material)
     return list(matte) if is_unlit else []
 
@@ -158,6 +164,8 @@ def _glb(
             use_active_scene=True,
             export_tangents=any(map(normal_map_of, _materials(scene))),
             export_animations=False,
+            # They would double a performance's size.
+            export_morph_normal=not any(performances.ATLAS in each[0].data for each in families.values()),
             export_influence_nb=max(settings.influences, 4),
         )
         glb = Glb(scratch.with_suffix(".glb"))

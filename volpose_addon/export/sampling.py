@@ -1,7 +1,8 @@
 """A character's animations, sampled on every frame for an export."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -13,12 +14,14 @@ from ..scene.character import keyframes
 from ..scene.character.bones import EXTRAS, extra_groups
 from ..scene.character.storage import stored_bound, stored_motion, stored_settings
 from ..scene.character.vertex_groups import group_names
-from ..scene.sequence import takes
+from ..scene.images import file_of
+from ..scene.sequence import performances, takes
 from ..scene.units import scene_fps
 from ..scene.versions import assign_action
 from . import export_scene
 
 Weights = Mapping[str, Mapping[str, Floats]]  # by mesh and by shape key: its value on each frame
+Performed = tuple[dict[str, float], float]  # as `performances.read` gives it
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Clip:
     moves: Mapping[str, Floats]  # by bone
     weights: Weights = field(default_factory=dict)
     first: int = 0  # the number of its first frame
+    video: Path | None = None  # of its performance
+    pictures: Sequence[int] = ()  # the index in that video for each frame
 
     @property
     def length(self) -> int:
@@ -52,6 +57,7 @@ def sampled_clips(
     source, shown = characters.deformer(character), _shown(character)
     sources, clips = _sources(character), dict[str, Clip]()
     position, hidden, artists = source.data.pose_position, source.hide_viewport, bpy.context.scene
+    skin = performances.carrier_of(character)
     with export_scene.own_scene(1) as scene:
         source.data.pose_position, source.hide_viewport = "POSE", False
         try:
@@ -60,8 +66,10 @@ def sampled_clips(
                 whole = action.name if action else characters.record_of(character)["name"]
                 name = whole if whole.removesuffix(" Take") in clips else whole.removesuffix(" Take")
                 frames, fps = _timing(character, player, artists)
-                sampled = _sampled(scene, player, sources, meshes * (action == shown), frames)
-                clips[name] = Clip(name, fps, *sampled, first=int(frames[0]))
+                with performances.stilled(player):
+                    moves, weights, performed = _sampled(scene, player, sources, meshes * (action == shown), frames)
+                clip = Clip(name, fps, moves, weights, int(frames[0]))
+                clips[name] = _with_performance(clip, character, skin, action, performed) if skin else clip
         finally:
             source.data.pose_position, source.hide_viewport = position, hidden
     for each in (source, *meshes):
@@ -116,17 +124,18 @@ def _sampled(
     sources: Mapping[str, str],
     meshes: Sequence[bpy.types.Object],
     frames: Indices,
-) -> tuple[dict[str, Floats], Weights]:
+) -> tuple[dict[str, Floats], Weights, list[Performed]]:
     """With whatever constraints, drivers and NLA tracks do."""
     keys = {mesh.name: key for mesh in meshes if (key := mesh.data.shape_keys) and key.animation_data}
     present = [player, *map(_watcher, keys.values())]
     for each in present:
         scene.collection.objects.link(each)
-    poses, values = [], {name: list[Floats]() for name in keys}
+    poses, performed, values = [], [], {name: list[Floats]() for name in keys}
     for frame in frames.tolist():
         scene.frame_set(frame)
         graph = scene.view_layers[0].depsgraph
         poses.append(keyframes.read_pose(player.evaluated_get(graph)))
+        performed.append(performances.read(player.evaluated_get(graph)))
         for name, key in keys.items():
             values[name].append(attributes.read(key.evaluated_get(graph).key_blocks, "value"))
     for each in present:
@@ -135,7 +144,26 @@ def _sampled(
         name: dict(zip(key.key_blocks.keys()[1:], np.transpose(values[name])[1:], strict=True))
         for name, key in keys.items()
     }
-    return dict(zip(sources, keyframes.moves_in(player, list(sources.values()), poses), strict=True)), weights
+    moves = keyframes.moves_in(player, list(sources.values()), poses)
+    return dict(zip(sources, moves, strict=True)), weights, performed
+
+
+def _with_performance(
+    clip: Clip,
+    character: bpy.types.Object,
+    skin: bpy.types.Object,
+    action: bpy.types.Action | None,
+    performed: Sequence[Performed],
+) -> Clip:
+    """The drivers show only what the character itself plays, so another take's weights are read from its keys."""
+    slider = character.get(performances.SLIDER, 0)
+    if skin.name not in clip.weights:
+        table = slider * np.array([list(weights.values()) for weights, _ in performed])
+        clip = replace(clip, weights={**clip.weights, skin.name: dict(zip(performed[0][0], table.T, strict=True))})
+    shown = [action and action.get(performances.VIDEO), *(node.image for node in performances.video_nodes(skin))]
+    if not slider or not any(number for _, number in performed) or not (image := next(filter(None, shown), None)):
+        return clip
+    return replace(clip, video=file_of(image), pictures=[max(int(number - 0.5), 0) for _, number in performed])
 
 
 def _watcher(key: bpy.types.Key) -> bpy.types.Object:

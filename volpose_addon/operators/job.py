@@ -169,20 +169,28 @@ class WorkerOperator(bpy.types.Operator):
     def job(self, context: bpy.types.Context) -> Job:
         raise NotImplementedError
 
+    def following(self) -> Job | None:
+        """For a button that has more to do once a job has been applied."""
+        return None
+
     def execute(self, context: bpy.types.Context) -> set[str]:
+        said: list[str] = []
         try:
-            self.runner.start(self.job(context))
-            while (lines := self.runner.poll(patience=1.0)) is None:
-                pass
+            job: Job | None = self.job(context)
+            while job:
+                self.runner.start(job)
+                while (lines := self.runner.poll(patience=1.0)) is None:
+                    pass
+                said, job = said + lines, self.following() if lines else None
         except VolPoseError as error:
             return self.runner.report(self, error)
-        return self.runner.report(self, lines)
+        return self.runner.report(self, said)
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[str]:
         if bpy.app.background:
             return self.execute(context)
         try:
-            self._job = self.job(context)
+            self._job, self._said = self.job(context), list[str]()
             self.runner.start(self._job, modal=True)
         except VolPoseError as error:
             return self.runner.report(self, error)
@@ -200,11 +208,15 @@ class WorkerOperator(bpy.types.Operator):
             if is_escape := event.type == "ESC" and event.value == "PRESS" and heeds_escape and runner.job is self._job:
                 runner.stop()
             if runner.job is not self._job:
-                return runner.report(self, runner.lines)
+                return runner.report(self, self._said + runner.lines)
             if event.type != "TIMER" or is_artist_busy():
                 return {"RUNNING_MODAL" if is_escape else "PASS_THROUGH"}
             if (lines := runner.poll()) is not None:
-                return runner.report(self, lines)
+                self._said += lines
+                if not (job := lines and self.following()):
+                    return runner.report(self, self._said)
+                runner.start(job, modal=True)
+                self._job = job
             if heeds_escape and runner.worker:
                 say_in_status_bar(f"VolPose: {runner.worker.status.text}. Esc stops.")
             return {"PASS_THROUGH"}

@@ -8,7 +8,7 @@ from ..core.model.messages import joint_label
 from ..operators.job import tracking
 from ..operators.sequence.tracking import may_move, trackable
 from ..scene import characters
-from ..scene.sequence import captures, takes
+from ..scene.sequence import captures, performances, takes
 from ..scene.units import rate_label
 from .scan import MOST_PINS_LISTED
 from .widgets import Tab, alert, fields, frame_range, optional_range, paragraph, progress_bar, tall
@@ -64,6 +64,8 @@ class VOLPOSE_PT_sequence(Tab, bpy.types.Panel):
         row = tall(layout) if is_capture and not is_tracked else layout
         text = "Track Again" if is_tracked else "Track Take" if is_capture else "Track Animation"
         row.operator("volpose.track", text=text, icon="TRACKING", depress=is_capture and not is_tracked)
+        if not is_tracked:
+            (tall(layout) if is_capture else layout).operator("volpose.perform", icon="MOD_CLOTH")
 
     def _draw_take(self, context: bpy.types.Context, take: bpy.types.Action) -> None:
         stored, box = take.volpose_take, self.layout.box()
@@ -113,6 +115,24 @@ class VOLPOSE_PT_clean(OfTake, bpy.types.Panel):
             paragraph(column, context, f"Your edited keys are kept in the action '{saved.name}'.", "INFO")
 
 
+class VOLPOSE_PT_performance(OfCapture, bpy.types.Panel):
+    bl_label = "Performance"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        take, column, settings = takes.take_in_hand(context), self.layout.column(), context.scene.volpose.settings
+        character, is_captured = take.volpose_take.character, performances.has_performance(take)
+        if is_captured and performances.SLIDER in character:
+            column.prop(character, f'["{performances.SLIDER}"]', text="Captured Detail", slider=True)
+        if is_behind := performances.is_behind(take):
+            paragraph(column, context, "The take has been repaired since. Capture it again.", "INFO")
+        column.prop(settings, "surface_tolerance")
+        fields(column, settings, "video_size")
+        row, text = column.row(align=True), "Capture Again" if is_captured else "Capture Performance"
+        row.operator("volpose.perform", text=text, icon="MOD_CLOTH", depress=is_behind)
+        if is_captured:
+            row.operator("volpose.remove_performance", text="", icon="X")
+
+
 class VOLPOSE_PT_repair(OfCapture, bpy.types.Panel):
     bl_label = "Repair"
     bl_options = {"DEFAULT_CLOSED"}
@@ -151,4 +171,4 @@ class VOLPOSE_PT_bend(OfCapture, bpy.types.Panel):
             paragraph(self.layout, context, "In Pose Mode, turn a bone and press I. Each key is an offset.")
 
 
-CLASSES = (VOLPOSE_PT_sequence, VOLPOSE_PT_clean, VOLPOSE_PT_repair, VOLPOSE_PT_bend)
+CLASSES = (VOLPOSE_PT_sequence, VOLPOSE_PT_performance, VOLPOSE_PT_clean, VOLPOSE_PT_repair, VOLPOSE_PT_bend)

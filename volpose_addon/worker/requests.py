@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ..core.model.surface import Surface
 from ..core.tracking.track import Track
 from ..core.tracking.tracker import Tracker
 from ..formats.archive import Arrays
+from ..formats.output_paths import writing_in
 from ..formats.takes.checkpoint import Checkpoint, run_key
 from ..formats.takes.frame_source import FrameSource
 from ..formats.takes.take_record import Run
@@ -24,6 +26,12 @@ from ..formats.takes.virtual_take import open_source
 from ..workflows.rig import Subject, subjects_in
 from ..workflows.track import result_of, takes_for_scene, track
 from .protocol import Link
+
+if TYPE_CHECKING:
+    from ..core.model.arrays import Floats
+    from ..core.performance.skin import Skin
+    from ..formats.video.audio import Audio
+    from ..workflows.perform import Performance, Timing
 
 CHANGED = "The frames have changed since they were tracked; re-solve them first."
 _subjects: list[Subject] = []
@@ -107,6 +115,35 @@ class TrackTake:
             return None
         _trackers[:] = [(key, result.run.state or {}, tracker)]
         return Tracked(result.raw, result.run, path, checkpoint.path)
+
+
+@dataclass(frozen=True)
+class Perform:
+    skin: "Skin"
+    timing: "Timing"
+    settings: Settings
+    folder: Path
+    # What `open_source` needs, and the 4x4 into the skin's space. Of frames that Blender reads: signature and sound.
+    frames: "tuple[Path, bool, Floats] | tuple[str, Audio | None]"
+
+    def answer(self, link: Link) -> "list[Performance | None]":
+        """With None if it was stopped."""
+        from ..workflows.perform import perform
+
+        _trackers.clear()
+        if len(self.frames) == 3:
+            path, read_times, to_rig = self.frames
+            source = open_source(path, read_times=read_times).within(self.timing.span).moved(to_rig)
+            signature = source.signature()
+        else:
+            signature, audio = self.frames
+            read, numbers = partial(link.ask, "read"), self.timing.numbers.tolist()
+            source = FrameSource("", numbers, read, lambda *_: None, needs_blender=True, audio=audio)
+        try:
+            with writing_in(self.folder):
+                return [perform(self.skin, source, self.timing, self.settings, self.folder, signature, link.progress)]
+        except KeyboardInterrupt:
+            return [None]
 
 
 def _last_tracker(key: str, state: Arrays) -> Tracker | None:

@@ -76,7 +76,7 @@ def track(
         now = time.monotonic()
         start = start or (now, share)
         if now - start[0] > SETTLING and start[1] < share < 1:
-            doing = f"{doing}, {_duration((now - start[0]) * (1 - share) / (share - start[1]))} left"
+            doing = f"{doing}, {duration((now - start[0]) * (1 - share) / (share - start[1]))} left"
         try:
             progress(share, doing)
         except KeyboardInterrupt:
@@ -97,7 +97,7 @@ def result_of(tracker: Tracker, source: FrameSource, run: Run) -> Result | None:
     return Result(source, run.settings, found, replace(run, state=state)) if found else None
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes = round(seconds / 60)
     if seconds < 90:
         return f"{seconds + 0.5:.0f} s"

@@ -160,6 +160,27 @@ class Settings:
         False, "Twist Bones", "Spread each limb's roll along it, so that it keeps its girth", Stage.SKIN
     )
     rigify: bool = setting(False, "Add Rigify Controls", "Bind the skin to a Rigify control rig", Stage.SKIN)
+    performance: bool = setting(
+        False,
+        "Performance",
+        "Capture a take's cloth and face as morph targets, and its colour as a video, on one rigged mesh",
+        Stage.SKIN,
+    )
+    surface_tolerance: float = setting(
+        0.001,
+        "Surface Tolerance",
+        "How far a performance's morph targets may stray from the tracked surface, on average. Less takes more of them",
+        Stage.SKIN,
+        limits=(0.0001, 0.02),
+        unit="m",
+    )
+    video_size: str = setting(
+        "auto",
+        "Video Size",
+        "Pixels along each side of a performance's video. Auto follows the capture's own detail",
+        Stage.SKIN,
+        choices={"auto": "Auto", "512": "512", "1024": "1024", "2048": "2048", "4096": "4096"},
+    )
     smoothing: float = setting(
         0.14,
         "Smoothing",
@@ -237,7 +258,7 @@ class Settings:
 
     @property
     def tracks_fingers(self) -> bool:
-        return self.method == "fit" and self.fingers and self.track_fingers
+        return self.method == "fit" and self.fingers and (self.track_fingers or self.performance)
 
     def first_change(self, other: "Settings") -> Stage | None:
         """The earliest stage that the two settings disagree about."""

@@ -6,17 +6,15 @@ from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ...core.geometry.vertex_colours import vertex_colours
 from ...core.model.arrays import Bytes, Floats
 from ...core.model.surface import Surface
 from ..atomic import atomic_path
+from ..jpeg import jpeg_file
 from ..output_paths import folder_beside
 from .ply_writing import comments
-
-JPEG_QUALITY = 92
 
 
 def frame_paths(path: Path, numbers: Sequence[int]) -> list[Path]:
@@ -85,6 +83,5 @@ def _faces(look: Surface) -> tuple[list[str], Bytes]:
 
 def _write_picture(path: Path, image: Bytes) -> None:
     path.parent.mkdir(exist_ok=True)
-    pixels = cv2.cvtColor(np.ascontiguousarray(image[::-1]), cv2.COLOR_RGB2BGR)
     with atomic_path(path) as temporary:
-        temporary.write_bytes(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes())
+        temporary.write_bytes(jpeg_file(image))

@@ -80,6 +80,7 @@ def add_audio(video: Path, audio: Audio, span: tuple[int, int], fps: float) -> N
         open_container(video) as silent,
         av.open(str(temporary.absolute()), "w", options=options) as output,
     ):
+        output.metadata.update(silent.metadata)
         pictures = output.add_stream_from_template(silent.streams.video[0])
         sound = output.add_stream("libopus" if is_webm else "aac", SAMPLE_RATE, layout="stereo", bit_rate=BIT_RATE)
 

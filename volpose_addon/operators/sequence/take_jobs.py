@@ -85,7 +85,7 @@ def solve_range(take: bpy.types.Action, span: Span, settings: Settings) -> Job:
     source, to_rig = source_in_scene(scans, span)[0], record.to_rig
     if not captures.is_capture(scans[0]) and _has_changed(scans, record.runs[0]):
         to_rig = np.array(take.volpose_take.character.matrix_world.inverted_safe())  # the objects may have moved
-    run, refind = _run(scans, source, _in_rig(record.motion, settings), to_rig, has_actor=True), _finder(take)
+    run, refind = _run(scans, source, _in_rig(record.motion, settings), to_rig, has_actor=True), finder(take)
 
     def finish(people: list[Tracked]) -> list[str]:
         track, frames = people[0].track, people[0].track.motion.frames
@@ -95,7 +95,7 @@ def solve_range(take: bpy.types.Action, span: Span, settings: Settings) -> Job:
 
 
 def resume(take: bpy.types.Action) -> Job:
-    record, refind = takes.record_of(take), _finder(take)
+    record, refind = takes.record_of(take), finder(take)
     index = record.unfinished
     assert index is not None
     run = record.runs[index]
@@ -114,7 +114,7 @@ def resume(take: bpy.types.Action) -> Job:
             yield from rebinding(character, stored_settings(character), *bind_frame(track))
         except BaseException:
             takes.keep_record(take, record)
-            refind = _finder(take)
+            refind = finder(take)
             raise
         playback.display(take, capture=False)
         takes.mark_timeline(take)
@@ -125,7 +125,7 @@ def resume(take: bpy.types.Action) -> Job:
 
 def pin(take: bpy.types.Action, number: int, places: Mapping[str, Floats]) -> Job:
     """The places are in the rig's space."""
-    record, refind = takes.record_of(take), _finder(take)
+    record, refind = takes.record_of(take), finder(take)
     index = record.owner(number)
     if index is None:
         raise VolPoseError(f"Frame {number} has not been tracked; move the playhead into the take.")
@@ -156,7 +156,7 @@ def _in_rig(skeleton: Motion, settings: Settings) -> Settings:
     return replace(onto(skeleton, settings), unit="m", up="z")
 
 
-def _path(scans: Sequence[bpy.types.Object], source: FrameSource) -> Path | None:
+def frames_path(scans: Sequence[bpy.types.Object], source: FrameSource) -> Path | None:
     """Of frames that the worker can read."""
     return None if source.needs_blender or scans[0].volpose_stream.is_alone else captures.path_of(scans[0])
 
@@ -165,7 +165,7 @@ def _run(
     scans: Sequence[bpy.types.Object], source: FrameSource, settings: Settings, to_tracker: Floats, has_actor: bool
 ) -> Run:
     """The worker signs the frames that it reads itself, since that reads them all."""
-    signature = "" if _path(scans, source) else source.signature()
+    signature = "" if frames_path(scans, source) else source.signature()
     return Run((source.numbers[0], source.numbers[-1]), settings, to_tracker, has_actor, signature)
 
 
@@ -180,7 +180,7 @@ def _has_changed(scans: Sequence[bpy.types.Object], run: Run) -> bool:
 def _again(take: bpy.types.Action, record: TakeRecord, run: Run, finish: Finish) -> Job:
     scans = takes.scans_of(take)
     source = source_in_scene(scans, run.span)[0]
-    if not _path(scans, source) and _has_changed(scans, run):
+    if not frames_path(scans, source) and _has_changed(scans, run):
         raise VolPoseError(f"{take.name}: {CHANGED}")
     actor = record.motion if run.has_actor else None
     return _job(scans, source, run, record.motion.fps, actor, _pins_in(run, record), finish)
@@ -198,7 +198,7 @@ def _job(
     folder = Path(bpy.utils.user_resource("DATAFILES", path="volpose_checkpoints"))
     for old in [file for file in folder.glob("*.npz") if time.time() - file.stat().st_mtime > CHECKPOINT_LIFE]:
         old.unlink(missing_ok=True)
-    frames = _path(scans, source), captures.reads_times(scans[0]), list(source.numbers)
+    frames = frames_path(scans, source), captures.reads_times(scans[0]), list(source.numbers)
     request = TrackTake(*frames, run, fps, actor, folder, pins, is_new=not run.signature and actor is None)
 
     def finishing(people: list[Tracked]) -> Steps[list[str]]:
@@ -212,7 +212,7 @@ def _job(
     return Job(source.name, request, lambda people: Continuation(partial(finishing, people)), read)
 
 
-def _finder(take: bpy.types.Action) -> Callable[[], bpy.types.Action]:
+def finder(take: bpy.types.Action) -> Callable[[], bpy.types.Action]:
     """Finds a take again when its job is over, provided that undo has not changed it meanwhile."""
     name, uid, digest = take.name, take.session_uid, zlib.crc32(take.volpose_take["record"])
 

@@ -11,6 +11,7 @@ from mathutils import Vector
 
 from ...core.model.errors import VolPoseError
 from ...core.model.messages import joint_label
+from ...core.model.settings import Settings
 from ...formats.errors import LAST_FRAME
 from ...scene import characters, rigs
 from ...scene.sequence import captures, takes
@@ -45,6 +46,18 @@ def may_move(scan: bpy.types.Object) -> bool:
     )
 
 
+def tracking_job(context: bpy.types.Context, settings: Settings) -> Job:
+    from .take_jobs import new_take
+
+    scene, scans, wanted = context.scene, trackable(context), context.scene.volpose_tracking
+    whole = (0, LAST_FRAME) if captures.is_capture(scans[0]) else (scene.frame_start, scene.frame_end)
+    span = (wanted.first, wanted.last) if wanted.use_range else whole
+    actor = characters.character_of(wanted.actor)
+    if wanted.actor and (actor is None or actor.name not in context.view_layer.objects):
+        raise VolPoseError(f"'{wanted.actor.name}' is not a character in this scene; choose another actor, or none.")
+    return new_take(scans, span, actor, settings)
+
+
 class VOLPOSE_OT_track(WorkerOperator):
     """Follow the person through the selected capture or animated objects, and build an animated character"""
 
@@ -57,17 +70,7 @@ class VOLPOSE_OT_track(WorkerOperator):
         return tracking.job is None and bool(trackable(context))
 
     def job(self, context: bpy.types.Context) -> Job:
-        from .take_jobs import new_take
-
-        scene, scans, wanted = context.scene, trackable(context), context.scene.volpose_tracking
-        whole = (0, LAST_FRAME) if captures.is_capture(scans[0]) else (scene.frame_start, scene.frame_end)
-        span = (wanted.first, wanted.last) if wanted.use_range else whole
-        actor = characters.character_of(wanted.actor)
-        if wanted.actor and (actor is None or actor.name not in context.view_layer.objects):
-            raise VolPoseError(
-                f"'{wanted.actor.name}' is not a character in this scene; choose another actor, or none."
-            )
-        return new_take(scans, span, actor, rigs.read_settings(scene.volpose.settings))
+        return tracking_job(context, rigs.read_settings(context.scene.volpose.settings))
 
 
 class VOLPOSE_OT_solve_range(OnTake, WorkerOperator):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -30,6 +31,7 @@ from ..character.untouched import DIGEST, has_own_weights, is_as_signed, sign_pa
 from ..character.vertex_groups import group_names, save_painted
 from ..characters import RECORD
 from ..context import all_or_nothing, dormant, set_mode
+from ..sequence.performance_skin import hold_performances, restore_performances
 from .animation import write_actions
 from .rigify import add_rigify, check_regenerable
 from .skin_stages import build_skin
@@ -206,11 +208,14 @@ def _bind(
     """Notes for the artist are returned."""
     joints, preset, record = bound.joints, PRESETS[settings.preset], character[RECORD]
     rest, proxy = rest_pose(joints, settings.rest), proxy_for(bound, skins)
+    held = hold_performances(character) if before else []
     place_bones(character, rest, preset, restyle, settings.twist_bones)  # first for their names, which the groups take
     groups, own = group_names(character, joints.names), _own_groups(character, joints.names) if before else {}
     build = SkinBuild(character, record["name"], skins, joints, proxy, rest, groups, settings, own, before)
     build.other_frames.extend(other_frames)
     build.known_props.extend(known_props)
+    if held:  # whose videos fit no other UVs
+        build.settings = replace(settings, decimate=False)
     yield from build_skin(build)
     place_bones(character, build.rest, preset, False, settings.twist_bones)
     for skin in (skin for skin in build.skins if skin.find_armature() is None):
@@ -223,6 +228,7 @@ def _bind(
     store_bound(character, bound, settings, build.rest)
     if rig := characters.linked(character, "rig"):
         record["joints_digest"] = characters.joints_digest(rig)
+    yield from restore_performances(character, held)
     write_actions(character)
     return build.notes
 

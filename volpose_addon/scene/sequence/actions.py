@@ -20,7 +20,7 @@ from ..character.key_merging import merge_keys
 from ..character.keyframes import Channels
 from ..character.storage import store_motion, stored_rest
 from ..versions import assign_action
-from . import captures, playback, sound, takes
+from . import captures, performances, playback, sound, takes
 from .take_motion import cleaned
 
 
@@ -38,6 +38,7 @@ def write_keys(take: bpy.types.Action, span: Span | None = None, keep_edits: boo
     with _borrowed(armature):
         channels = _reduced(channels_for(character, motion), character, motion, settings.key_tolerance, span)
         channels |= _prop_channels(character, motion, props)
+        channels |= performances.channels_of(take)
         assign_action(armature, take)
         merge_keys(armature, channels, span, keep_edits, save_edits)
     if character[characters.RECORD].get(characters.PLAYING) == take:
@@ -137,6 +138,7 @@ def activate(take: bpy.types.Action) -> None:
     assign_action(characters.deformer(character), take)
     _remember(character, cleaned(character, takes.record_of(take), takes.cleaning_of(take)))
     takes.mark_timeline(take)
+    performances.play(take)
     others = (owner for other in takes.takes_of(character) for owner in (other, *takes.scans_of(other)))
     sound.hear([take, *takes.scans_of(take)], others)
 

@@ -1,0 +1,197 @@
+"""Non-rigid ICP of a skin to one frame: a deformation graph on top of the skeleton, then detail along the normals.
+
+The graph keeps the scanned shape as rigidly as it can, which is what stops the surface from sliding. The detail is
+found afresh on every frame and never moves the graph, so its errors do not add up. Lengths are in metres on an adult.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from scipy.spatial import KDTree
+
+from ..geometry.laplacian import adjacency, mesh_edges
+from ..model.arrays import Floats, Indices, Mask
+from ..model.kinematics import rotate, transform
+from ..model.rotations import unit
+from .deformation_graph import deformation_graph, rigid_edges
+from .oriented_points import OrientedPoints, dots, quick_tree
+from .skinned_mesh import SkinnedMesh, unskinned
+
+SPACING, CLOSE_SPACING = 0.04, 0.024  # between nodes, and between those on the face and hands
+CLOSE_WEIGHT = 3.0  # how many times the face and hands count
+# For each round: how far off a match is half trusted, an edge's weight beside a node's matches, and the matches.
+ROUNDS = ((0.05, 0.8, 2000), (0.03, 0.25, 2500), (0.015, 0.1, 4000))
+TURN = 0.7  # of that reach: how much further off a point counts that faces a right angle away
+SIDEWAYS = 0.5  # the weight with which a captured point far from the skin draws it along the surface too
+ANCHOR, INERTIA = 0.0005, 0.003  # a node's pull to the skeleton, and to where it was on the frame before
+KEPT = 0.9  # of a hidden node's shift on the next frame, so that it settles back onto the skeleton
+DETAIL = 0.012  # from the graph's surface: a point this far off is half trusted
+DETAIL_KEPT, DETAIL_STIFFNESS, DETAIL_ANCHOR = 0.7, 0.017, 0.003
+SAG = 0.001  # the most by which a vertex stands off the capture, for its faces to lie on it
+STEPS, DETAIL_STEPS = 8, 12  # of conjugate gradients
+
+
+@dataclass(frozen=True)
+class Deformation:
+    """What one frame hands to the next."""
+
+    shifts: Floats  # (nodes, 3), at rest
+    heights: Floats  # (vertices,), along the normals
+
+
+@dataclass(frozen=True)
+class _Round:
+    reach: float
+    stiffness: float
+    probes: Indices  # vertices, spread by their weight
+    masses: Floats  # (probes,): the share of the surface that each stands for, in nodes
+    precondition: Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class _Matches:
+    vertices: Indices
+    targets: OrientedPoints
+    weights: Floats  # (n,), along the normal
+    sideways: Floats  # (n,), every way
+
+
+class Registration:
+    def __init__(self, skin: SkinnedMesh, scanned: Floats, closeness: Floats, size: float) -> None:
+        """`scanned` are the skin's points in the pose that it was made in, which no joint has squashed."""
+        spacing = size * (SPACING + (CLOSE_SPACING - SPACING) * closeness)
+        self._skin, self._size = skin, size
+        self._graph = graph = deformation_graph(skin.points, skin.faces, skin.areas, spacing)
+        self._node_weights, count = graph.means @ skin.weights, graph.means.shape[0]
+        signs, rows = (
+            np.repeat(np.array([1, -1], np.float32), len(graph.edges)),
+            np.tile(np.arange(len(graph.edges)), 2),
+        )
+        self._differences = sparse.csr_array((signs, (rows, graph.edges.T.ravel())), (len(graph.edges), count))
+        self._sums = self._differences.T.tocsr()
+        self._laplacian = self._sums @ self._differences
+        self._scanned = self._differences @ (graph.means @ scanned), unit(graph.means @ skin.normals(scanned))
+        links = mesh_edges(skin.faces)
+        self._links = adjacency(len(skin.points), links).astype(np.float32) * DETAIL_STIFFNESS
+        self._sag = _sag(OrientedPoints(scanned, skin.normals(scanned)), links).clip(-size * SAG, size * SAG)
+        emphasis = 1 + (CLOSE_WEIGHT - 1) * closeness
+        self._density = emphasis * count / np.average(emphasis, weights=skin.areas)
+        masses, order = self._density * skin.areas / skin.areas.sum(), quick_tree(skin.points).indices
+        # A match holds a point in one direction of three.
+        usual = graph.spread.T @ sparse.diags(masses / 3) @ graph.spread + (ANCHOR + INERTIA) * sparse.identity(count)
+        self._rounds = []
+        for reach, stiffness, samples in ROUNDS:
+            picks = np.searchsorted(np.cumsum(masses[order]), (np.arange(samples) + 0.5) * count / samples)
+            probes, repeats = np.unique(order.take(picks, mode="clip"), return_counts=True)
+            system = sparse.csc_array(usual + stiffness * self._laplacian, dtype=np.float32)
+            solve = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+            self._rounds.append(_Round(size * reach, stiffness, probes, repeats * count / samples, solve))
+
+    def at_rest(self) -> Deformation:
+        nodes, vertices = self._graph.means.shape
+        return Deformation(np.zeros((nodes, 3), np.float32), np.zeros(vertices, np.float32))
+
+    def fit(self, index: int, frame: OrientedPoints, tree: KDTree, before: Deformation) -> tuple[Floats, Deformation]:
+        """The (vertices, 3) offsets at rest that put the skin onto a frame. The tree holds the frame's points."""
+        skin, graph = self._skin, self._graph
+        blend = skin.blend(index)
+        skinned = transform(blend, skin.points)
+        node_blend = (self._node_weights @ skin.moves[index].reshape(-1, 12)).reshape(-1, 3, 4)
+        shifts = expected = rotate(node_blend, before.shifts)
+        edges = self._differences @ (graph.means @ skinned)
+        model = self._oriented(skinned + graph.spread @ shifts)
+        frame = frame.facing_as(model.where(self._rounds[-1].probes))
+        for each in self._rounds:
+            normals = self._scanned[1], unit(graph.means @ model.normals)
+            rigid = rigid_edges(graph, self._scanned[0], edges + self._differences @ shifts, normals)
+            pulls = each.stiffness * (self._sums @ (rigid - edges)) + INERTIA * expected
+            shifts = self._solved(each, self._matches(each, model, frame), skinned, pulls, shifts)
+            model = self._oriented(skinned + graph.spread @ shifts)
+        heights, is_seen = self._detail(model, frame, tree, DETAIL_KEPT * before.heights)
+        offsets = unskinned(blend, model.points + heights[:, None] * model.normals - skinned)
+        kept = KEPT + (1 - KEPT) * (graph.means @ is_seen)
+        return offsets, Deformation(kept[:, None] * unskinned(node_blend, shifts), heights)
+
+    def _oriented(self, points: Floats) -> OrientedPoints:
+        return OrientedPoints(points, self._skin.normals(points))
+
+    def _matches(self, each: _Round, model: OrientedPoints, frame: OrientedPoints) -> _Matches:
+        """Both ways, by place and normal. A hidden side of a limb finds nothing that faces as it does."""
+        frame = frame.thinned(2 * len(each.probes))
+        own, theirs = (points.keys(TURN * each.reach) for points in (model.where(each.probes), frame))
+        gaps, found = quick_tree(theirs).query(own, eps=0.5, distance_upper_bound=3 * each.reach)
+        misses, drawn = quick_tree(own).query(theirs[::2], eps=0.5, distance_upper_bound=4 * each.reach)
+        ahead, back = np.flatnonzero(np.isfinite(gaps)), np.flatnonzero(np.isfinite(misses))
+        far, farther = np.square(gaps[ahead] / each.reach), np.square(misses[back] / each.reach)
+        vertices = each.probes[np.append(ahead, drawn[back])]
+        targets, normals = frame.where(np.append(found[ahead], 2 * back)), model.normals[vertices]
+        # Skin with no point near it may be hidden, but a point with no skin near it has been missed.
+        missed = self._density[vertices[len(ahead) :]] / len(misses) / (1 + farther)
+        weights = np.append(each.masses[ahead] / (1 + far) ** 2, missed) * (2 * dots(targets.normals, normals)).clip(
+            0, 1
+        )
+        sideways = weights * np.append(0 * far, SIDEWAYS * np.minimum(farther, 1))
+        between = OrientedPoints(targets.points, unit(targets.normals + normals))
+        return _Matches(vertices, between, weights.astype(np.float32), sideways.astype(np.float32))
+
+    def _solved(self, each: _Round, matches: _Matches, skinned: Floats, pulls: Floats, start: Floats) -> Floats:
+        rows, normals = self._graph.spread[matches.vertices], matches.targets.normals
+        columns, weighted = rows.T, normals * matches.weights[:, None]
+
+        def matched(moves: Floats) -> Floats:
+            return columns @ (weighted * dots(normals, moves)[:, None] + matches.sideways[:, None] * moves)
+
+        def system(shifts: Floats) -> Floats:
+            return matched(rows @ shifts) + each.stiffness * (self._laplacian @ shifts) + (ANCHOR + INERTIA) * shifts
+
+        right = matched(matches.targets.points - skinned[matches.vertices]) + pulls
+        return _conjugate_gradients(system, right, start, each.precondition, STEPS)
+
+    def _detail(self, model: OrientedPoints, frame: OrientedPoints, tree: KDTree, start: Floats) -> tuple[Floats, Mask]:
+        """Each vertex's height over the model, and whether the frame shows it."""
+        reach = DETAIL * self._size
+        gaps, found = tree.query(model.points + start[:, None] * model.normals, eps=0.3, distance_upper_bound=3 * reach)
+        near = frame.where(np.minimum(found, len(frame.points) - 1))
+        cosines = dots(near.normals, model.normals)
+        wanted = dots(near.points - model.points, near.normals + model.normals / 2) / np.maximum(cosines + 0.5, 0.5)
+        wanted += self._sag
+        weights = ((2 * cosines - 0.4).clip(0, 1) / (1 + (gaps / reach) ** 4)).astype(np.float32)
+        diagonal = weights + np.diff(self._links.indptr).astype(np.float32) * DETAIL_STIFFNESS + DETAIL_ANCHOR
+        heights = _conjugate_gradients(
+            lambda each: diagonal * each - self._links @ each,
+            weights * wanted,
+            start,
+            lambda residual: residual / diagonal,
+            DETAIL_STEPS,
+        )
+        return heights, weights > 0.5
+
+
+def _sag(vertices: OrientedPoints, links: Indices) -> Floats:
+    """(vertices,): how far the flat faces round each lie inside the curved surface, on average."""
+    first, second = (vertices.where(ends) for ends in links.T)
+    sags, count = dots(first.points - second.points, first.normals - second.normals) / 8, len(vertices.points)
+    sums = np.bincount(links.ravel(), sags.repeat(2), count)
+    return (sums / np.maximum(np.bincount(links.ravel(), minlength=count), 1)).astype(np.float32)
+
+
+def _conjugate_gradients(
+    system: Callable[[Floats], Floats],
+    right: Floats,
+    start: Floats,
+    precondition: Callable[[Floats], Floats],
+    steps: int,
+) -> Floats:
+    solution, residual, direction, last = start, right - system(start), 0 * start, 1.0
+    for _ in range(steps):
+        guess = precondition(residual)
+        if (size := float(np.vdot(residual, guess))) < 1e-14:
+            break
+        direction, last = guess + size / last * direction, size
+        pushed = system(direction)
+        step = size / float(np.vdot(direction, pushed))
+        solution, residual = solution + step * direction, residual - step * pushed
+    return solution
