@@ -30,6 +30,7 @@ from .core.scan.segmentation import drop_nonfinite
 from .core.skinning.binding import bind
 from .core.skinning.proxy_body import capsule_proxy
 from .core.skinning.rest_pose import with_whole_body
+from .core.skinning.weights import Weights
 from .core.tracking.tracker import Tracker
 from .formats.atomic import atomic_path
 from .formats.clips.result_json import clip_of_joints
@@ -40,6 +41,7 @@ from .formats.takes.take_record import Run
 from .worker.client import Worker, WorkerLostError
 from .worker.inference import infer_in_worker
 from .worker.protocol import Call
+from .workflows import repose
 from .workflows import result as workflow
 from .workflows.retarget import body_of_estimate, named_apart, read_clips, retarget_clip
 from .workflows.rig import subjects_in
@@ -57,6 +59,7 @@ __all__ = [
     "Settings",
     "Surface",
     "VolPoseError",
+    "pose_splats",
     "read",
     "retarget",
     "rig",
@@ -286,6 +289,29 @@ def _clips_with_blender(path: Path) -> list[Clip]:
         raise VolPoseError("Blender's importer crashes on this file; it is damaged, so export it again.") from error
     finally:
         worker.stop()
+
+
+def pose_splats(source: str | PathLike[str], rigged: Result, motion: Result, out: str | PathLike[str]) -> list[Path]:
+    """A Gaussian splat file, which `rigged` is the rig of, as a splat PLY in each pose of `motion`.
+
+    The motion may be another person's. It starts where the splat stands, and its travel is scaled to the splat's legs.
+    """
+    surface, estimate = rigged._bound
+    joints, placement, other = estimate.joints, estimate.placement, motion._bound[1].placement
+    if motion.joint_names != joints.names:
+        raise VolPoseError("The motion was found by the other method; use one method for both.")
+    bones, values = rigged.weights()
+    finite = np.flatnonzero(np.isfinite(surface.points).all(axis=1))
+    chosen, count = finite[:: len(finite) // repose.LANDMARKS + 1], len(joints.names)
+    table = Weights(bones[chosen], values[chosen], count + 1).matrix.toarray()
+    guide = repose.Guide(
+        placement.to_metres(surface.points[chosen]), table, np.tile(np.eye(4), (count, 1, 1)), placement.matrix
+    )
+    if estimate.proxy:
+        guide = guide.with_scenery(Path(source), joints, estimate.proxy)
+    moves = repose.moves_like(joints, other.to_metres(motion.positions), other.rotation @ motion.rotations)
+    with writing_in(Path(out).parent):
+        return repose.pose_splats(Path(out), Path(source), guide, motion.frames.tolist(), moves, motion.fps)
 
 
 def _rows_of_three(values: ArrayLike, name: str) -> np.ndarray:

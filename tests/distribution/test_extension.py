@@ -29,4 +29,4 @@ def test_blender_accepts_the_zip(tmp_path, python):
 def test_the_extension_bundles_every_dependency_that_blender_lacks():
     dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     bundled = set(re.findall(r"(?m)^([\w-]+)==", (ROOT / "distribution" / "bundled.txt").read_text()))
-    assert {re.match(r"[\w-]+", line)[0] for line in dependencies} - bundled == {"bpy", "numpy"}
+    assert {re.match(r"[\w-]+", line)[0] for line in dependencies} - bundled == {"bpy", "numpy", "zstandard"}

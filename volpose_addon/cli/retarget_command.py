@@ -11,18 +11,19 @@ from typing import Any
 from ..core.model.progress import Progress
 from ..core.model.settings import DECLARATIONS, Settings, Stage
 from ..formats.clips.suffixes import CLIP_SUFFIXES
-from ..formats.output_paths import claimed, refuse_existing, spare_inputs, writing_in
+from ..formats.output_paths import claimed, folder_beside, refuse_existing, spare_inputs, writing_in
 from .terminal import silenced
 
 COMMAND = "retarget"
-FORMATS = ("blend", "glb", "fbx", "vrm", "bvh")
+FORMATS = ("blend", "glb", "fbx", "vrm", "bvh", "ply")
+BY_CLIP = ("bvh", "ply")  # which hold one animation
 SETTINGS = tuple(name for name, each in DECLARATIONS.items() if each.stage >= Stage.CLEAN and name != "all_takes")
 LONGEST_NAME = 56  # bytes, which leave Blender room to number an action
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 
 
 def add_command(commands: Any, rate: Callable[[str], float]) -> argparse.ArgumentParser:
-    summary = "Put each clip on a character, and write DIR/<actor>.<format>, or DIR/<clip>.bvh."
+    summary = "Put each clip on a character, and write DIR/<actor>.<format>, DIR/<clip>.bvh or DIR/<clip>_ply."
     parser: argparse.ArgumentParser = commands.add_parser(COMMAND, help="put clips on a character", description=summary)
     kinds = f"an animated humanoid, or a VolPose result ({' '.join(CLIP_SUFFIXES)})"
     parser.add_argument("inputs", nargs="+", type=Path, metavar="CLIP", help=kinds)
@@ -49,9 +50,14 @@ def run_command(given: argparse.Namespace, settings: Settings, progress: Progres
         bones = read_bone_map(given.map) if given.map else None
         clips = named_apart((clip for path in files for clip in read_clips(path, clips_with_blender)), _short)
         found = [check_clip(clip, bones) for clip in clips]
-        paths = {kind: given.out / f"{given.actor.stem}.{kind}" for kind in given.format if kind != "bvh"}
-        bvh_paths = [given.out / f"{c.name}.bvh" for c in named_apart(clips, _file_name)] * ("bvh" in given.format)
-        targets = [*paths.values(), *bvh_paths, *filter(None, [given.save_map])]
+        paths = {kind: given.out / f"{given.actor.stem}.{kind}" for kind in given.format if kind not in BY_CLIP}
+        own_paths = [
+            {kind: given.out / f"{clip.name}.{kind}" for kind in given.format if kind in BY_CLIP}
+            for clip in named_apart(clips, _file_name)
+        ]
+        results = [*paths.values(), *(p for own in own_paths for p in own.values()), *filter(None, [given.save_map])]
+        frames = (folder_beside(own["ply"]).glob("[!.]*") for own in own_paths if "ply" in own)
+        targets = [*results, *(file for files in frames for file in files)]
         buffers = (file for path in files if path.suffix.lower() == ".gltf" for file in buffer_files(path))
         spare_inputs(targets, filter(None, [*files, *buffers, given.actor, given.map, given.settings]))
         refuse_existing(targets, given.overwrite)
@@ -65,7 +71,7 @@ def run_command(given: argparse.Namespace, settings: Settings, progress: Progres
         with writing_in(given.out):
             notes = write_retargeted(
                 paths,
-                bvh_paths,
+                own_paths,
                 actor,
                 {each.clip.name: each.motion for each in done},
                 settings,
@@ -74,7 +80,8 @@ def run_command(given: argparse.Namespace, settings: Settings, progress: Progres
         if given.save_map:
             with writing_in(given.save_map.parent):
                 write_bone_map(given.save_map, found[0].names(clips[0]))
-    written = f"{', '.join(map(str, targets))} ({time.perf_counter() - started:.1f} s)"
+    results = [path if path.exists() else folder_beside(path) for path in results]
+    written = f"{', '.join(map(str, results))} ({time.perf_counter() - started:.1f} s)"
     return [*(each.line for each in done), *(f"  {line}" for line in (*notes, written))]
 
 

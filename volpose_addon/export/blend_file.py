@@ -120,10 +120,10 @@ def _placed(result: Result, document: Document, to_world: Floats) -> list[bpy.ty
     if imported:
         transform(imported.objects, Matrix(to_world @ placement.matrix @ imported.to_file))
         scans = imported.scans
-    elif document.path:
+    elif document.path and result.run:
         scans = [add_capture(document.path, result.source, to_world @ placement.matrix, document.is_alone)]
     else:
-        scans = [add_upright(document.name, result.surface, placement)]
+        scans = [add_upright(document.name, result.surface, placement, file=document.path)]
     for scan in scans:
         scan.volpose.unit, scan.volpose.up = placement.unit, placement.up
     return scans

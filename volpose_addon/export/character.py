@@ -25,13 +25,14 @@ from ..scene.sequence import performances
 from . import export_scene, lods, vrm
 from .bvh import write_bvh
 from .caches import CACHES, write_caches
+from .captured import write_captured
 from .fbx_animation import lay_out_strips
 from .fbx_materials import blacken_highlights, simplify_materials
 from .gltf_animation import Bones
 from .heavy_meshes import is_heavy, put_in_place, stood_in_for
 from .materials import copy_materials, fill_slots, make_matte, make_unlit
 from .result_json import write_motion
-from .sampling import Clip, every_take, sampled_clips
+from .sampling import Clip, every_take, first_action, sampled_clips
 from .videos import planned_videos, write_video
 
 _ADD_ONS = {"glb": "io_scene_gltf2", "vrm": "io_scene_gltf2", "fbx": "io_scene_fbx"}
@@ -64,6 +65,8 @@ def export_character(
     clips = sampled_clips(character, [*skins, *worn], chosen)
     if "bvh" in paths:
         _bvh(paths["bvh"], character, clips[0], METRES_PER_UNIT[settings.bvh_unit])
+    if "ply" in paths and skins and write_captured(paths["ply"], character, clips[0], first_action(character, chosen)):
+        paths = {kind: path for kind, path in paths.items() if kind != "ply"}
     if not paths.keys() & {*_ADD_ONS, *CACHES}:
         return
     if not skins:

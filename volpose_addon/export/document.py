@@ -28,7 +28,7 @@ class Performing:
 class Document:
     name: str
     settings: Settings
-    path: Path | None = None  # of frames that it is to stream
+    path: Path | None = None  # of frames that it is to stream, or of a single scan
     is_alone: bool = False  # that path is one scan, solved onto an actor
     imported: "Imported | None" = None  # what the open file holds of the input already
     actor: Path | None = None  # the open file, whose character takes the motion

@@ -17,7 +17,7 @@ from .export_scene import ask_for
 
 def write_retargeted(
     paths: Mapping[str, Path],
-    bvh_paths: Sequence[Path],
+    own_paths: Sequence[Mapping[str, Path]],
     actor: bpy.types.Object,
     motions: Mapping[str, Motion],
     settings: Settings,
@@ -33,11 +33,11 @@ def write_retargeted(
             notes += [f"The actor's own action '{name}' is now '{earlier.name}'."] * ("blend" in paths)
     exports, made = {kind: path for kind, path in paths.items() if kind != "blend"}, []
     is_mixed = any(abs(own - rate) > 0.002 for own in rates)
-    if exports or bvh_paths or not is_mixed:
+    if exports or any(own_paths) or not is_mixed:
         made = add_takes(actor, motions, settings)
         export_character(actor, exports, made)
-    for take, path in zip(made, bvh_paths, strict=False):
-        export_character(actor, {"bvh": path}, [take])
+    for take, own in zip(made, own_paths, strict=False):
+        export_character(actor, own, [take])
     if "blend" in paths:
         if is_mixed:
             bpy.data.batch_remove(made)

@@ -45,6 +45,10 @@ def every_take(character: bpy.types.Object) -> list[bpy.types.Action | None]:
     return list(dict.fromkeys([shown, *own] if shown or not own else own))
 
 
+def first_action(character: bpy.types.Object, chosen: Sequence[bpy.types.Action] | None) -> bpy.types.Action | None:
+    return _shown(character) if chosen is None else chosen[0]
+
+
 def _shown(character: bpy.types.Object) -> bpy.types.Action | None:
     animation = characters.deformer(character).animation_data
     return takes.playing(character) or (animation and animation.action)
@@ -105,6 +109,8 @@ def _timing(character: bpy.types.Object, player: bpy.types.Object, scene: bpy.ty
     """Every frame to export, and the rate: the motion's own, unless the artist has animated in the scene's."""
     animation, record = player.animation_data, characters.record_of(character)
     action, fps = animation and animation.action, scene_fps(scene)
+    if action is None and takes.base_track(character):  # bent, with the take and its offsets on NLA tracks
+        action = takes.playing(character)
     if action is not None:
         first, last = action.frame_range
     elif animation and animation.nla_tracks:

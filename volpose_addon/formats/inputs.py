@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 BLENDER_SUFFIXES = (".obj", ".glb", ".gltf", ".fbx", ".stl")
 # Spelt out, since the module that reads them is too heavy to import at registration.
-ALL_SUFFIXES = (".ply", ".pcd", ".xyz", ".pts", ".drc", *BLENDER_SUFFIXES)
+ALL_SUFFIXES = (".ply", ".pcd", ".xyz", ".pts", ".drc", ".spz", ".splat", *BLENDER_SUFFIXES)
 CACHE_SUFFIXES = (".abc", ".usd", ".usda", ".usdc", ".usdz")
 TAKE_SUFFIX = ".take"
 

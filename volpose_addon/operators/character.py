@@ -31,7 +31,7 @@ EXPORTS = {
     "vrm": ("VRM", "An avatar with its humanoid map and licence, for VRM applications"),
     "abc": ("Alembic", "The mesh on every frame, without the skeleton, for Houdini, Maya and Nuke"),
     "usd": ("USD", "The mesh, textures, skeleton and animation, for USD pipelines"),
-    "ply": ("PLY", "The mesh on every frame, as numbered files in a folder"),
+    "ply": ("PLY", "Every frame as a numbered file: of the mesh, or of the capture itself if it is bent or a splat"),
     "bvh": ("BVH", "The skeleton and its animation alone"),
     "json": ("JSON", "The captured joints and their confidence, in metres with Z up"),
 }
@@ -160,6 +160,8 @@ class VOLPOSE_OT_rigify(OnCharacter, bpy.types.Operator):
 
         character = character_in_hand(context)
         try:
+            if takes.base_track(character) and not characters.linked(character, "controls"):
+                raise VolPoseError("The capture is bent by bones that Rigify would replace; turn off Bend first.")
             add_rigify(character)
         except VolPoseError as error:
             return failed(self, error)

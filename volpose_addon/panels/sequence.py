@@ -164,11 +164,16 @@ class VOLPOSE_PT_bend(OfCapture, bpy.types.Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
-        editing = takes.base_track(takes.take_in_hand(context).volpose_take.character) is not None
+        take = takes.take_in_hand(context)
+        editing = takes.is_edited(take)
         text = "Done Editing" if editing else "Bend with the Bones"
         self.layout.operator("volpose.edit_capture", text=text, icon="MOD_SIMPLEDEFORM", depress=editing)
         if editing:
             paragraph(self.layout, context, "In Pose Mode, turn a bone and press I. Each key is an offset.")
+        elif take.volpose_take.offsets:
+            self.layout.prop(take.volpose_take, "is_bent")
+        if takes.base_track(take.volpose_take.character):
+            self.layout.operator("volpose.export", text="Export the Bent Frames", icon="EXPORT").format = "ply"
 
 
 CLASSES = (VOLPOSE_PT_sequence, VOLPOSE_PT_performance, VOLPOSE_PT_clean, VOLPOSE_PT_repair, VOLPOSE_PT_bend)

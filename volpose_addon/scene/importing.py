@@ -1,5 +1,6 @@
 """Scan files as objects, through Blender's importers where it has them."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from ..formats.inputs import BLENDER_SUFFIXES, Convention, check_input, with_con
 from ..formats.scans.obj import has_one_textured_material, missing_libraries, read_obj, suits_blender
 from ..formats.scans.ply_writing import stated_in
 from ..formats.scans.readers import read_scan
+from ..formats.scans.splats import is_splat
 from . import images
 from .context import set_mode
 from .importer_process import rehearse
@@ -144,10 +146,16 @@ def transform(objects: Sequence[bpy.types.Object], matrix: Matrix) -> None:
     bpy.context.view_layer.update()
 
 
-def add_upright(name: str, surface: Surface, placement: Placement, scale: float = 1.0) -> bpy.types.Object:
-    """The points are moved before Blender rounds them to single precision."""
+def add_upright(
+    name: str, surface: Surface, placement: Placement, scale: float = 1.0, file: Path | None = None
+) -> bpy.types.Object:
+    """The points are moved before Blender rounds them to single precision. A `file` of splats is remembered."""
     surface = drop_nonfinite(surface)
-    return add_scan(name, replace(surface, points=placement.to_metres(surface.points) * scale))
+    scan = add_scan(name, replace(surface, points=placement.to_metres(surface.points) * scale))
+    if file and is_splat(file):
+        to_object = np.diag([scale, scale, scale, 1]) @ placement.matrix
+        scan.volpose_stream.path, scan.volpose_stream.to_object = str(file.absolute()), json.dumps(to_object.tolist())
+    return scan
 
 
 def import_upright(path: Path, settings: Settings) -> tuple[list[bpy.types.Object], Placement]:
@@ -161,7 +169,7 @@ def import_upright(path: Path, settings: Settings) -> tuple[list[bpy.types.Objec
             points = drop_nonfinite(surface).points
             settings = with_convention(settings, points, stated_in(path)[1])
             placement = find_placement(points, settings.unit, settings.up)
-            return [add_upright(path.stem, surface, placement, scale)], placement
+            return [add_upright(path.stem, surface, placement, scale, path)], placement
     with naming(path.name):
         imported = import_with_blender(path)
         points = drop_nonfinite(Surface(moved(imported.to_file, world_points(imported.scans), precise=True))).points

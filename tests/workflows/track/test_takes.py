@@ -65,8 +65,10 @@ def test_a_range_is_solved_again_and_a_pin_reaches_its_neighbours(bpy, take, joi
     assert np.linalg.norm(joint_at("left_wrist", 17) - start) > 0.015
 
 
-def test_an_offset_bends_the_capture_and_none_leaves_it_intact(bpy, take):
+def test_an_offset_bends_the_capture_and_its_export_until_the_bend_is_turned_off(bpy, take, tmp_path):
+    from volpose_addon.formats.takes.virtual_take import open_source
     from volpose_addon.scene.mesh_extraction import world_points
+    from volpose_addon.scene.sequence import captures
 
     scene, capture, armature = bpy.context.scene, bpy.data.objects["wave"], bpy.context.object
 
@@ -85,7 +87,22 @@ def test_an_offset_bends_the_capture_and_none_leaves_it_intact(bpy, take):
     head.keyframe_insert("rotation_quaternion")
     moves, top = np.linalg.norm(points(18) - plain, axis=1), plain[:, 2].max()
     assert moves[plain[:, 2] > top - 0.15].mean() > 0.03 and moves[plain[:, 2] < top - 0.45].max() < 1e-3
-    bpy.ops.volpose.edit_capture()
+    bent = points(18)
+    for step in (
+        bpy.ops.volpose.edit_capture,
+        bpy.ops.volpose.rebind,
+        lambda: bpy.ops.volpose.play_take(take=take.name),
+    ):
+        assert step() == {"FINISHED"} and bpy.ops.volpose.show_capture() == {"FINISHED"}
+        points(8)
+        assert np.abs(points(18) - bent).max() < 0.003
+    bent, scene.frame_end = points(18), 12
+    assert bpy.ops.volpose.export(filepath=str(tmp_path / "bent.ply")) == {"FINISHED"}
+    written, own = open_source(tmp_path / "bent_ply"), open_source(tmp_path / "moved/wave").read(18)
+    assert list(written.numbers) == [7, 8, 9, 10, 11, 12, 14, 15, 17, 18, 19] and written.fps == pytest.approx(29.97)
+    assert np.abs(written.moved(captures.to_object(capture)).read(18).points - bent).max() < 1e-4
+    assert np.array_equal(written.read(18).colours, own.colours)
+    take.volpose_take.is_bent = False
     assert np.array_equal(points(18), plain) and armature.animation_data.action == take and take.volpose_take.offsets
 
 

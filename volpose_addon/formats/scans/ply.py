@@ -7,16 +7,17 @@ from typing import BinaryIO
 
 import numpy as np
 
+from ...core.geometry.harmonics import CONSTANT
 from ...core.model.arrays import Bytes, Floats, Indices
 from ...core.model.surface import Surface, Textures
 from ..errors import MAX_FACES, UnreadableError, check_limit, check_point_count
+from .packed_splats import Splats, is_packed, read_packed_ply
 from .ply_elements import Element, Table, places_in_rows, read_blocks, read_header, read_table
-from .tables import COLOUR_NAMES, as_bytes, first_present, gather, open_table
+from .tables import COLOUR_NAMES, POSITION, as_bytes, first_present, gather, open_table
 from .textures import read_texture
 
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
 _SPLAT_NAMES = ("f_dc_0", "f_dc_1", "f_dc_2", "opacity")
-_HARMONIC = 0.5 / np.sqrt(np.pi)  # the constant spherical harmonic, which scales a splat's base colour
 _FAINT = -2.2  # the logit of 10% opacity; fainter splats are haze rather than surface
 
 
@@ -26,6 +27,8 @@ def read_ply(path: Path) -> Surface:
         counts = {element.name: element.count for element in elements}
         check_point_count(counts.get("vertex", 0))
         check_limit(counts.get("face", 0), MAX_FACES, "faces")
+        if is_packed(elements):
+            return splat_cloud(read_packed_ply(stream, elements))
         polygons = None
         for element in (element for element in elements if element.count):
             if element.name == "vertex":
@@ -43,12 +46,18 @@ def _read_vertices(stream: BinaryIO, element: Element, splats: bool) -> tuple[Su
     colour_names = first_present(types, (_SPLAT_NAMES, *COLOUR_NAMES) if splats else COLOUR_NAMES)
     table = read_blocks(stream, element)
     points, colours, uvs = gather(table, types, element.count, colour_names, first_present(types, _UV_NAMES))
-    if colour_names == _SPLAT_NAMES:
-        solid = colours[:, 3] > _FAINT
-        if not solid.any():
-            raise UnreadableError("holds only splats that are nearly transparent")
-        points, colours = points[solid], np.clip(0.5 + _HARMONIC * colours[solid, :3], 0, 1)
-    return Surface(points, as_bytes(colours)), uvs
+    return (_solid(points, colours) if colour_names == _SPLAT_NAMES else Surface(points, as_bytes(colours))), uvs
+
+
+def splat_cloud(splats: Splats) -> Surface:
+    return _solid(*(np.column_stack([splats[name] for name in names]) for names in (POSITION, _SPLAT_NAMES)))
+
+
+def _solid(points: Floats, colours: Floats) -> Surface:
+    solid = colours[:, 3] > _FAINT
+    if not solid.any():
+        raise UnreadableError("holds only splats that are nearly transparent")
+    return Surface(points[solid], as_bytes(np.clip(0.5 + CONSTANT * colours[solid, :3], 0, 1)))
 
 
 def _mesh(cloud: Surface, vertex_uvs: Floats, polygons: Table, folder: Path, texture_names: list[str]) -> Surface:

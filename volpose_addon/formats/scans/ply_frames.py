@@ -1,4 +1,4 @@
-"""A moving mesh as numbered binary PLY files, in metres with Z up."""
+"""Numbered binary PLY files."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,8 @@ from ..atomic import atomic_path
 from ..jpeg import jpeg_file
 from ..output_paths import folder_beside
 from .ply_writing import comments
+
+FAR = 100  # times its own size from the origin, a frame needs double precision
 
 
 def frame_paths(path: Path, numbers: Sequence[int]) -> list[Path]:
@@ -50,24 +52,49 @@ def write_mesh_frames(
     shared = [folder_beside(path) / f"texture_{index}.jpg" for index in range(len(images))]
     for file, image in list(zip(shared, images, strict=True))[pictures is not None :]:
         _write_picture(file, image)
-    face_fields, faces = _faces(look)
+    faces, notes = _faces(look), comments(fps if len(files) > 1 else None, True)
     colours = vertex_colours(look) if images or look.colours is not None else np.empty((len(look.points), 0), np.uint8)
-    fields = [f"property float {axis}" for axis in "xyz"]
-    fields += [f"property uchar {channel}" for channel in ("red", "green", "blue")[: colours.shape[1]]]
     for points, file, picture in zip(frames, files, repeat(None) if pictures is None else pictures, strict=False):
         textures = shared
         if picture is not None and look.textures is not None:
             textures = [folder_beside(path) / f"{file.stem}.jpg", *shared[1:]]
             _write_picture(textures[0], picture)
             colours = vertex_colours(replace(look, textures=replace(look.textures, images=(picture, *images[1:]))))
-        header = ["ply", "format binary_little_endian 1.0", *comments(fps if len(files) > 1 else None, True)]
-        header += [f"comment TextureFile {each.relative_to(file.parent).as_posix()}" for each in textures]
-        header += [f"element vertex {len(points)}", *fields, f"element face {len(faces)}", *face_fields, "end_header\n"]
-        with atomic_path(file) as temporary, temporary.open("wb") as stream:
-            stream.write("\n".join(header).encode())
-            stream.write(np.hstack([np.ascontiguousarray(points, "<f4").view(np.uint8), colours]).data)
-            stream.write(faces.data)
+        _write(file, points.astype("<f4"), colours, faces, textures, notes)
     remove_other_frames(path, files)
+
+
+def write_surface(path: Path, file: Path, surface: Surface, fps: float) -> None:
+    """One of `frame_paths`: a mesh or a cloud of its own, in whatever coordinates it has."""
+    images = surface.textures.images if surface.textures else ()
+    textures = [folder_beside(path) / f"{file.stem}{f'.{index}' * bool(index)}.jpg" for index in range(len(images))]
+    for texture, image in zip(textures, images, strict=True):
+        _write_picture(texture, image)
+    points, has_colours = surface.points, images or surface.colours is not None
+    colours = vertex_colours(surface) if has_colours else np.empty((len(points), 0), np.uint8)
+    is_far = np.abs(points[0]).max() > FAR * np.ptp(points, axis=0).max()
+    faces = None if surface.faces is None else _faces(surface)
+    _write(file, points.astype("<f8" if is_far else "<f4"), colours, faces, textures, comments(fps, False))
+
+
+def _write(
+    file: Path,
+    points: Floats,
+    colours: Bytes,
+    faces: tuple[list[str], Bytes] | None,
+    textures: Sequence[Path],
+    notes: Sequence[str],
+) -> None:
+    header = ["ply", "format binary_little_endian 1.0", *notes]
+    header += [f"comment TextureFile {each.relative_to(file.parent).as_posix()}" for each in textures]
+    header += [f"element vertex {len(points)}"]
+    header += [f"property {'double' if points.itemsize == 8 else 'float'} {axis}" for axis in "xyz"]
+    header += [f"property uchar {channel}" for channel in ("red", "green", "blue")[: colours.shape[1]]]
+    header += [f"element face {len(faces[1])}", *faces[0]] if faces else []
+    with atomic_path(file) as temporary, temporary.open("wb") as stream:
+        stream.write("\n".join([*header, "end_header\n"]).encode())
+        stream.write(np.hstack([np.ascontiguousarray(points).view(np.uint8), colours]).data)
+        stream.write(faces[1].data if faces else b"")
 
 
 def _faces(look: Surface) -> tuple[list[str], Bytes]:

@@ -9,11 +9,19 @@ from ...core.model.surface import Surface
 from ..config import reading
 from ..errors import UnreadableError
 from .draco import read_draco
+from .packed_splats import read_dot_splat, read_spz
 from .pcd import read_pcd
-from .ply import read_ply
+from .ply import read_ply, splat_cloud
 from .xyz import read_xyz
 
-_READERS = {".ply": read_ply, ".pcd": read_pcd, ".xyz": read_xyz, ".pts": read_xyz, ".drc": read_draco}
+_READERS: dict[str, Callable[[Path], Surface]] = {
+    ".ply": read_ply,
+    ".pcd": read_pcd,
+    ".xyz": read_xyz,
+    ".pts": read_xyz,
+    ".drc": read_draco,
+}
+_READERS |= {".spz": lambda path: splat_cloud(read_spz(path)), ".splat": lambda path: splat_cloud(read_dot_splat(path))}
 SUFFIXES = tuple(_READERS)
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -42,6 +42,7 @@ class FrameSource:
     fps_from: str = ""  # what states the rate, such as "the recordings"
     notes: tuple[str, ...] = ()
     audio: Audio | None = None
+    files: Mapping[int, Path] = field(default_factory=dict)  # by frame number, where each frame is one
 
     def rate(self, given: float | None = None) -> Rate:
         return Rate.of(given, self.fps, self.fps_from)
@@ -92,7 +93,7 @@ def open_frames(path: Path, importer: Importer | None, alone: bool, read_times: 
 
     audio, notes = (None, ()) if alone else find_audio(path, series_name(files), min(files), series.left_out)
     known = partial(FrameSource, name, list(files), stamp=stamp, notes=(*series.notes, *notes), audio=audio)
-    known = partial(known, fps=series.fps, fps_from="the frames' names")
+    known = partial(known, files=files, fps=series.fps, fps_from="the frames' names")
 
     if suffix in (*SUFFIXES, ".obj"):
         numbers = list(files)

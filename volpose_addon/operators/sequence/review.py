@@ -85,14 +85,11 @@ class VOLPOSE_OT_edit_capture(OnTake, bpy.types.Operator):
     bl_label = "Edit the Capture"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        from ...scene.sequence.offsets import start_editing, stop_editing
+        from ...scene.sequence.offsets import finish_editing, start_editing
 
         take = takes.take_in_hand(context)
         try:
-            if takes.base_track(take.volpose_take.character):
-                stop_editing(take.volpose_take.character)
-            else:
-                start_editing(take)
+            (finish_editing if takes.is_edited(take) else start_editing)(take)
         except VolPoseError as error:
             return failed(self, error)
         return {"FINISHED"}

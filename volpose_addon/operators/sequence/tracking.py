@@ -124,7 +124,7 @@ class VOLPOSE_OT_pin_frame(OnTake, WorkerOperator):
         take, number = takes.take_in_hand(context), context.scene.frame_current
         character = take.volpose_take.character
         if takes.base_track(character):
-            raise VolPoseError("Pins correct the tracking, not your offsets; click Done Editing first.")
+            raise VolPoseError("Pins correct the tracking, not your offsets; turn off Bend, under Edit the Capture.")
         to_rig = characters.deformer(character).matrix_world.inverted_safe()
         shown = _posed(take) if self.joint == "POSE" else {self.joint: to_rig @ context.scene.cursor.location}
         record, settings = takes.record_of(take), takes.cleaning_of(take)

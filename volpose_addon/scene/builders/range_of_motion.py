@@ -18,7 +18,7 @@ from ..versions import assign_action, curves_of
 def start_test(character: bpy.types.Object) -> None:
     """It loops from the current frame, so the timeline stays as it is."""
     if base_track(character):
-        raise VolPoseError("The capture is being bent; click Done Editing first.")
+        raise VolPoseError("The capture is bent; turn off Bend, under Edit the Capture, first.")
     scene, armature, rest = bpy.context.scene, characters.deformer(character), stored_rest(character)
     ground = min(rest.positions[rest.names.index(f"{side}_ankle"), 2] for side in ("left", "right"))
     motion = range_of_motion(stored_bound(character).joints, ground, scene_fps(scene))

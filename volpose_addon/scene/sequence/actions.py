@@ -122,10 +122,10 @@ def _ends(frames: Indices, span: Span | None) -> Mask:
 
 def activate(take: bpy.types.Action) -> None:
     """Play a take on its character."""
-    from .offsets import stop_editing
+    from .offsets import straighten, update_bend
 
     character = take.volpose_take.character
-    stop_editing(character)
+    straighten(character)
     record = characters.record_of(character)
     record[characters.PLAYING] = take
     for role in ("action", "controls_action"):
@@ -141,6 +141,7 @@ def activate(take: bpy.types.Action) -> None:
     performances.play(take)
     others = (owner for other in takes.takes_of(character) for owner in (other, *takes.scans_of(other)))
     sound.hear([take, *takes.scans_of(take)], others)
+    update_bend(take)
 
 
 def rewrite_takes(character: bpy.types.Object) -> None:
@@ -148,5 +149,5 @@ def rewrite_takes(character: bpy.types.Object) -> None:
     for take in takes.takes_of(character):
         write_keys(take)
     playing = character[characters.RECORD].get(characters.PLAYING)
-    if playing and characters.deformer(character).animation_data.action is None:
+    if playing and characters.deformer(character).animation_data.action is None and not takes.base_track(character):
         activate(playing)

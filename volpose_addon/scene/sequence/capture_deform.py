@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 from mathutils import Matrix
-from scipy.spatial import KDTree
 
 from ...core.geometry.transforms import moved
 from ...core.model.arrays import Floats
@@ -13,6 +12,7 @@ from ...core.model.errors import VolPoseError
 from ...core.model.kinematics import transform
 from ...core.model.motion import Motion
 from ...core.model.skeleton import Joints
+from ...core.skinning.reposing import INFLUENCES, borrowed_weights
 from ...core.skinning.rest_pose import blend_between, sharpen_weights, unposed
 from ...core.skinning.twist import TWISTS
 from ...core.skinning.weights import Weights
@@ -24,8 +24,6 @@ from . import captures, takes
 from .take_motion import cleaned
 
 LANDMARKS = 8000  # vertices of the skin that lend their weights
-NEIGHBOURS = 4
-INFLUENCES = 4
 
 
 @dataclass(frozen=True)
@@ -39,39 +37,37 @@ class CaptureDeformer:
     weights: Weights
 
     @classmethod
-    def of(cls, capture: bpy.types.Object) -> "CaptureDeformer":
-        take = capture.volpose_stream.take
+    def of(cls, capture: bpy.types.Object, take: bpy.types.Action) -> "CaptureDeformer":
         character, record = take.volpose_take.character, takes.record_of(take)
-        if character is None or not (skins := characters.skins_of(character)):
+        if character is None or not characters.skins_of(character):
             raise VolPoseError(f"'{capture.name}' takes its weights from a skin that is gone; undo its removal.")
         # The frames were captured on the move, whether or not the action travels.
         motion = cleaned(character, record, replace(takes.cleaning_of(take), in_place=False))
-        groups = group_names(character, motion.names)
-        stride = sum(len(skin.data.vertices) for skin in skins) // LANDMARKS + 1
-        twists = {
-            group: motion.names.index(TWISTS[name].limb) for name, group in extra_groups(character, TWISTS).items()
-        }
-        parts = (_landmarks(skin, groups, twists, stride) for skin in skins)
-        points, table = (np.vstack(part) for part in zip(*parts, strict=True))
+        groups, (points, table) = group_names(character, motion.names), landmarks_of(character, motion.names, LANDMARKS)
         to_rig = record.to_rig @ np.linalg.inv(captures.to_object(capture))
         return cls(motion, stored_rest(character), groups, to_rig, points, table, Weights.of(table, INFLUENCES))
+
+    def posed(self, joints: Joints) -> Floats:
+        """The landmarks."""
+        return transform(blend_between(self.weights, self.rest, joints), self.points)
 
     def at_rest(self, capture: bpy.types.Object, points: Floats, number: int) -> tuple[Floats, Weights]:
         """One frame's points, in the capture's space still, and their weights."""
         joints = self.motion.bridged(np.array([number])).at(0)
         points = moved(self.to_rig, points, precise=True)
-        posed = transform(blend_between(self.weights, self.rest, joints), self.points)
-        gaps, nearest = KDTree(posed).query(points, NEIGHBOURS + 1, workers=-1)
-        # A landmark's share falls to nothing as the next one overtakes it, so the weights have no steps.
-        shares = (1 / (gaps[:, :-1] + 1e-4) - 1 / (gaps[:, -1:] + 1e-4) + 1e-6).astype(np.float32)
-        shares /= shares.sum(axis=1, keepdims=True)
-        table = sharpen_weights(self.table, joints)
-        bones = np.argsort(-table, axis=1)[:, : INFLUENCES + 2][nearest[:, 0]]
-        values = sum(shares[:, [at]] * table[nearest[:, [at]], bones] for at in range(NEIGHBOURS))
-        weights = Weights.strongest(bones, np.asarray(values), table.shape[1], INFLUENCES)
+        weights = borrowed_weights(self.posed(joints), sharpen_weights(self.table, joints), points)[0]
         armature = characters.deformer(capture.volpose_stream.take.volpose_take.character)
         to_capture: Matrix = capture.matrix_world.inverted_safe() @ armature.matrix_world
         return moved(np.array(to_capture), unposed(points, weights, joints, self.rest), precise=True), weights
+
+
+def landmarks_of(character: bpy.types.Object, joints: tuple[str, ...], most: int) -> tuple[Floats, Floats]:
+    """Some of the skin's vertices at rest, and their (landmarks, joints) weights."""
+    skins, groups = characters.skins_of(character), group_names(character, joints)
+    stride = sum(len(skin.data.vertices) for skin in skins) // most + 1
+    twists = {group: joints.index(TWISTS[name].limb) for name, group in extra_groups(character, TWISTS).items()}
+    points, table = zip(*(_landmarks(skin, groups, twists, stride) for skin in skins), strict=True)
+    return np.vstack(points), np.vstack(table)
 
 
 def _landmarks(skin: bpy.types.Object, groups: list[str], twists: dict[str, int], stride: int) -> tuple[Floats, Floats]:

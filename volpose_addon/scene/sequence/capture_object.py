@@ -25,7 +25,7 @@ def fill(capture: bpy.types.Object, surface: Surface, number: int) -> None:
         from .capture_deform import CaptureDeformer
 
         cache = captures.cache_of(capture)
-        bender = cache.deformer = cache.deformer or CaptureDeformer.of(capture)
+        bender = cache.deformer = cache.deformer or CaptureDeformer.of(capture, stored.take)
         points, weights = bender.at_rest(capture, surface.points, number)
         mesh.clear_geometry()
         fill_mesh(mesh, replace(surface, points=points))

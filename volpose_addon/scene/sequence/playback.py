@@ -106,7 +106,7 @@ def _after_undo(scene: bpy.types.Scene, *_: object) -> None:
 def _before_save(destination: str = "", *_: object) -> None:
     """Blender does not remap an add-on's paths, so each is kept both whole and from the .blend."""
     for capture in bpy.data.objects:
-        if is_capture(capture) and capture.is_editable and (path := path_of(capture)).exists():
+        if capture.volpose_stream.path and capture.is_editable and (path := path_of(capture)).exists():
             stored = capture.volpose_stream
             stored.relative = ""
             with suppress(ValueError):  # on another drive
@@ -118,7 +118,7 @@ def _before_save(destination: str = "", *_: object) -> None:
 @handlers.persistent
 def _after_load(*_: object) -> None:
     caches.clear()
-    for capture in [each for each in bpy.data.objects if is_capture(each)]:
+    for capture in [each for each in bpy.data.objects if each.volpose_stream.path]:
         stored = capture.volpose_stream
         home = bpy.path.abspath(capture.library.filepath) if capture.library else bpy.data.filepath
         beside = os.path.normpath(Path(home).parent / stored.relative)

@@ -22,6 +22,8 @@ class VolPoseImage(bpy.types.PropertyGroup):
 
 
 class VolPoseStream(bpy.types.PropertyGroup):
+    """A single scan of Gaussian splats has a path too, since only its file holds all their attributes."""
+
     format_version: IntProperty(description="Zero unless this object streams frames")
     path: StringProperty(
         name="Frames",
@@ -44,6 +46,12 @@ def _cleaned(stored: bpy.types.PropertyGroup, _context: bpy.types.Context) -> No
         write_keys(stored.id_data)
 
 
+def _bent(stored: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    from .offsets import update_bend
+
+    update_bend(stored.id_data)
+
+
 class VolPoseTake(bpy.types.PropertyGroup):
     """Its "record" holds the raw motion and the tracker's state, as bytes."""
 
@@ -57,6 +65,12 @@ class VolPoseTake(bpy.types.PropertyGroup):
     pins: StringProperty(description="Each pin's frame and joint, as JSON")
     is_unfinished: BoolProperty()
     offsets: PointerProperty(type=bpy.types.Action, description="The artist's keys that bend the capture")
+    is_bent: BoolProperty(
+        name="Bend",
+        description="Bend the captured frames by the offsets, in the viewport, in renders and in a PLY export",
+        options=set(),
+        update=_bent,
+    )
     saved_edits: PointerProperty(type=bpy.types.Action, description="The keys as the artist last edited them")
 
 

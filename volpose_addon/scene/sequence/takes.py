@@ -33,6 +33,13 @@ def base_track(character: bpy.types.Object) -> bpy.types.NlaTrack | None:
     return animation.nla_tracks.get(BASE_TRACK) if animation else None
 
 
+def is_edited(take: bpy.types.Action) -> bool:
+    """Whether a key that is set now is an offset over it."""
+    stored = take.volpose_take
+    animation = characters.deformer(stored.character).animation_data
+    return bool(stored.offsets and base_track(stored.character) and animation.action == stored.offsets)
+
+
 def playing(character: bpy.types.Object) -> bpy.types.Action | None:
     """The take that moves a character."""
     animation, track = characters.deformer(character).animation_data, base_track(character)
