@@ -26,6 +26,14 @@ def skirt(posed: PosedCharacter, rng: np.random.Generator) -> PosedCharacter:
     return posed.plus(*drape, _colour(rng))
 
 
+def robe(posed: PosedCharacter, rng: np.random.Generator) -> PosedCharacter:
+    """Wide sleeves, and a hem at the ankles."""
+    colour, slack = _colour(rng), rng.uniform(0.015, 0.03)
+    for parts in [("spine", "chest", "left_clavicle", "right_clavicle"), *_limbs("shoulder", "elbow")]:
+        posed = posed.plus(*padded_hull(posed.skin(*parts), slack), colour)
+    return posed.plus(*_drape(posed, rng.uniform(1.7, 1.9), flare=rng.uniform(0.02, 0.08), slack=slack), colour)
+
+
 def helmet(posed: PosedCharacter, rng: np.random.Generator) -> PosedCharacter:
     """A closed one with a dark visor, so that no face shows."""
     axes = posed.turn("head")
@@ -72,7 +80,7 @@ def turntable(posed: PosedCharacter, rng: np.random.Generator) -> PosedCharacter
 
 
 ADDITIONS: dict[str, Callable[[PosedCharacter, np.random.Generator], PosedCharacter]] = {
-    add.__name__: add for add in (coat, skirt, helmet, armour, ball, floor, turntable)
+    add.__name__: add for add in (coat, skirt, robe, helmet, armour, ball, floor, turntable)
 }
 
 

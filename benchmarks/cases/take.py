@@ -15,7 +15,7 @@ from .joints import DRIVEN, JOINTS
 from .loading import load_character, load_motion
 from .performers import Character, Curl, Motion
 from .posed_character import PosedCharacter
-from .postures import lying, with_arms
+from .postures import folded, lying, with_arms
 from .throwing import with_thrown
 from .writing import write_ply, write_textured_obj
 
@@ -107,6 +107,8 @@ def _posed(
     character: Character, pose: tuple[np.ndarray, np.ndarray], curl: Curl, suite: Recipe, rng: np.random.Generator
 ) -> PosedCharacter:
     turns, root = pose
+    if "folded" in suite:
+        turns, curl = folded(suite["folded"], character, rng), curl / 3
     if "arms" in suite:
         turns, curl = with_arms(suite["arms"], character, turns, rng), curl if isinstance(curl, dict) else curl / 3
     posed = PosedCharacter(character, *character.pose(turns, root, curl))
