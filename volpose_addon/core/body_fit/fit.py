@@ -21,7 +21,7 @@ from .hypotheses import cropped_detections, orientation_hypotheses
 from .icp_term import body_term
 from .landmarks import BODY, LANDMARK, LANDMARK_NAMES, Landmarks3D, landmark_skin
 from .limb_proposals import LIMBS
-from .loose_clothing import without_skirt
+from .loose_clothing import under_cloth, without_skirt
 from .multi_start import Hypothesis, MultiStart
 
 POLISH_POINTS, POLISH_STEPS = 2000, 3
@@ -40,8 +40,9 @@ class BodyFit:
 
 
 def fit_body(scan: NormalisedScan, seen: Landmarks3D, settings: Settings) -> BodyFit:
-    search = MultiStart(without_skirt(scan.outer, seen), seen)
-    search.explore(orientation_hypotheses(scan))
+    outer = without_skirt(scan.outer, seen)
+    search = MultiStart(outer, under_cloth(seen, outer))
+    search.explore(under_cloth(landmarks, outer) for landmarks in orientation_hypotheses(scan))
     search.redetect(lambda pose: cropped_detections(scan, pose))
     return finished(search, scan, settings)
 
@@ -55,7 +56,7 @@ def refit_body(
     pins: Mapping[str, Floats],
 ) -> BodyFit:
     """An earlier fit, brought into line with new landmarks and with the artist's corrections."""
-    landmarks = _inlier_landmarks(seen, fit.hypotheses[0])
+    landmarks = _inlier_landmarks(under_cloth(seen, fit.outer), fit.hypotheses[0])
     constraints = (PointConstraint.pinning(template().joints, pins),) if pins else ()
     far = [name for name, place in pins.items() if np.linalg.norm(place - fit.pose.joints[JOINT[name]]) > BASIN]
     turned = corrections.flip_front or corrections.swap_arms or corrections.swap_legs

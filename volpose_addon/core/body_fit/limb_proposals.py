@@ -1,6 +1,7 @@
 """Other places for a limb: along whatever part of the scan the rest of the body leaves unexplained."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -19,6 +20,11 @@ EXPLAINED = 0.03  # metres from the skin
 SLACK = 0.2  # of a bone's length
 CANDIDATES = 160  # places tried for each joint
 DISTINCT = 0.12  # metres between two proposals' joints
+DRAWN_UP = 0.6  # metres from the pelvis to each ankle
+# Degrees of twist, bend and lean at the hip, the knee and the ankle.
+_CROSSED_OVER, _CROSSED_UNDER = ((100, -82, 45), (0, 122, 0), (0, 30, 0)), ((100, -72, 55), (0, 140, 0), (0, 30, 0))
+_ON_HEELS, _KNEES_UP = ((0, -65, 3), (0, 155, 0), (0, 60, 0)), ((0, -135, 3), (0, 125, 0), (0, 20, 0))
+SEATED = ((_CROSSED_OVER, _CROSSED_UNDER), (_CROSSED_UNDER, _CROSSED_OVER), (_ON_HEELS,) * 2, (_KNEES_UP,) * 2)
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,17 @@ def proposals(limb: Limb, pose: Pose, outer: OuterSurface, count: int) -> list[L
         found.append(moved)
         scores[np.linalg.norm(paths - paths[best], axis=2).max(axis=1) < DISTINCT] = -np.inf
     return found
+
+
+def seated_poses(pose: Pose) -> Iterator[Pose]:
+    """Someone whose legs are drawn up, in each way of sitting on the ground. There the views mistake the legs."""
+    if np.linalg.norm(pose.joints[[JOINT[f"{side}_ankle"] for side in SIDES]] - pose.place, axis=1).max() > DRAWN_UP:
+        return
+    legs = [JOINT[f"{side}_{joint}"] for side in SIDES for joint in ("hip", "knee", "ankle")]
+    for left, right in SEATED:
+        angles = pose.angles.copy()
+        angles[legs] = np.radians([*left, *right])
+        yield replace(pose, angles=angles, shape=0 * pose.shape)
 
 
 def _at_length(start: Floats, places: Floats, length: float | np.floating) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..model.keypoints import both
 from ..model.rotations import unit
+from ..model.skeleton import FRONT
 from ..scan.outer_surface import OuterSurface
 from .landmarks import LANDMARK, Landmarks3D
 
@@ -14,6 +15,9 @@ BELOW_THE_SEAT = 0.2  # metres along the thighs
 SKIRT_SHARE = 0.025  # of the whole surface
 HEM = 0.04  # metres: the edge of the cloth, where the ball meets the legs, goes with the rest
 COVERED = ("pelvis", "left_hip", "right_hip")
+SHINS = ("left_knee", "right_knee")
+STANDING, ROBE = 0.6, 0.7  # metres from the hips to the ankles, and the share of those that a robe reaches past
+KNEES_AHEAD, HIDDEN_ERROR = 0.04, 0.08  # metres
 
 
 def without_skirt(outer: OuterSurface, landmarks: Landmarks3D) -> OuterSurface:
@@ -32,4 +36,21 @@ def without_skirt(outer: OuterSurface, landmarks: Landmarks3D) -> OuterSurface:
     near = outer.tree.query(outer.points[wide], 12)[1]
     alike = np.einsum("nkc,nc->nk", outer.normals[near], outer.normals[wide]) > 0.8
     kept[near[alike & (np.linalg.norm(outer.points[near] - outer.points[wide, None], axis=2) < HEM)]] = False
-    return replace(outer, points=outer.points[kept], normals=outer.normals[kept], covered=COVERED)
+    legs = landmarks.places[both("ankle")].mean(axis=0) - hips
+    is_robe = (
+        np.linalg.norm(legs) > STANDING and np.quantile((outer.points[wide] - hips) @ legs, 0.98) > ROBE * legs @ legs
+    )
+    return replace(
+        outer, points=outer.points[kept], normals=outer.normals[kept], covered=COVERED + SHINS * bool(is_robe)
+    )
+
+
+def under_cloth(landmarks: Landmarks3D, outer: OuterSurface) -> Landmarks3D:
+    """The network takes a robe's hem for the knees, so they are put between the hips and the ankles."""
+    if not set(SHINS) <= set(outer.covered):
+        return landmarks
+    places, errors = landmarks.places.copy(), landmarks.errors.copy()
+    ahead = landmarks.bone_rotations()[0] @ FRONT
+    places[both("knee")] = (places[both("hip")] + places[both("ankle")]) / 2 + KNEES_AHEAD * ahead
+    errors[both("hip", "knee")] = HIDDEN_ERROR
+    return Landmarks3D(places, errors)

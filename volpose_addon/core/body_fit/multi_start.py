@@ -9,11 +9,12 @@ from ..body_model.pose import Pose
 from ..body_model.solver import SHAPE_TAIL, FreeParameters, PointConstraint, pose_prior_cost, step
 from ..body_model.template import template
 from ..model.corrections import Corrections
+from ..model.skeleton import SIDES
 from ..scan.outer_surface import OuterSurface
 from .fit_metrics import FitMetrics, measure_fit, metric_term
 from .icp_term import body_term
 from .landmarks import BODY, LANDMARK_REACH, Landmarks3D, landmark_skin
-from .limb_proposals import LIMBS, Limb, proposals
+from .limb_proposals import LIMBS, Limb, proposals, seated_poses
 
 # What an odd pose, an odd shape and contradicting the views cost, beside the surface's misfit.
 POSE_COST, SHAPE_COST, CONTRADICTION_COST = 0.0006, 0.0004, 0.1
@@ -22,6 +23,7 @@ WELL_EXPLAINED = 0.03  # the share of the scan that may be far from the skin
 POOR = 0.35  # a cost
 ROUGH_POINTS = 600
 ROUGH_TOLERANCES = (0.07, 0.06, 0.05, 0.04, 0.035, 0.03, 0.03)  # metres, step by step
+_LEGS = [f"{side}_{name}" for side in SIDES for name in ("hip", "knee", "ankle", "heel", "toe")]
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,9 @@ class MultiStart:
         for swap in (Corrections(swap_legs=True), Corrections(swap_arms=True)):
             if self._troubled():
                 self.attempt(self.best.landmarks.corrected(swap))
+        if self._troubled():
+            for start in seated_poses(self.best.pose):
+                self.attempt(Landmarks3D.of(start).moved({}, forget=_LEGS), start)
         self.free_limbs()
 
     def redetect(self, detect: Callable[[Pose], Iterable[Landmarks3D]]) -> None:
