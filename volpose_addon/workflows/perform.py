@@ -38,7 +38,7 @@ from ..core.performance.morphs import Morphs, compressed
 from ..core.performance.oriented_points import OrientedPoints, cropped, oriented_points, quick_tree
 from ..core.performance.registration import Deformation, Registration
 from ..core.performance.scan_skin import skin_of_scan
-from ..core.performance.skin import GUTTER_SIDE, TRIANGLES, Skin, lightened
+from ..core.performance.skin import GUTTER_SIDE, TRIANGLES, Skin, lightened, share_in
 from ..core.performance.skinned_mesh import SkinnedMesh
 from ..core.scan.segmentation import drop_nonfinite
 from ..core.skinning.proxy_body import body_size, capsule_proxy
@@ -103,8 +103,9 @@ def perform(
         side = atlas_side(typical)
         side = side and (side if settings.video_size == "auto" else int(settings.video_size))
         passes.total *= 2 if side else 1
-        rows, read = passes.track(start, typical), partial(work.read_offsets, len(mesh.points))
-        morphs = list(compressed(read, rows, mesh, passes.closeness, settings.surface_tolerance))
+        points, read = oriented_points(typical), partial(work.read_offsets, len(mesh.points))
+        rows, on_head = passes.track(start, points), share_in(mesh, skin.rest, "head")
+        morphs = list(compressed(read, rows, mesh, on_head, settings.surface_tolerance, points.noise))
         unseen = _own_colours(skin.look, kept, uvs, GUTTER_SIDE if side else STILL_SIDE)
         if side is None:
             has_colour = skin.look.colours is not None or skin.look.textures is not None
@@ -149,7 +150,7 @@ class _Passes:
         self, skin: Skin, mesh: SkinnedMesh, source: FrameSource, timing: Timing, work: WorkFolder, progress: Progress
     ) -> None:
         self._skin, self._mesh, self._source, self._timing, self._work = skin, mesh, source, timing, work
-        self.size, self.closeness = body_size(skin.rest), closeness(mesh.points, skin.rest)
+        self.size = body_size(skin.rest)
         self.total, self._progress = len(timing.numbers), progress
         self._start: tuple[float, int] | None = None
         some = slice(None, None, len(mesh.points) // 300 + 1)
@@ -171,12 +172,12 @@ class _Passes:
                 return row, self._read(row)
         raise VolPoseError("No frame shows the person where the take has them; track the frames again.")
 
-    def track(self, start: int, first: Surface) -> Indices:
+    def track(self, start: int, points: OrientedPoints) -> Indices:
         """The rows that could be read. Their offsets are left in the work folder."""
         mesh, props, work, count = self._mesh, self._skin.props, self._work, len(self._timing.numbers)
         scanned = replace(mesh, moves=self._skin.scanned[None]).posed(0)
-        registration = Registration(mesh, scanned, self.closeness, self.size)
-        points = oriented_points(first)
+        on_hands = share_in(mesh, self._skin.rest, "left_wrist", "right_wrist")
+        registration = Registration(mesh, scanned, closeness(mesh.points, self._skin.rest), on_hands, self.size)
         offsets, outset = registration.fit(start, points, quick_tree(points.points), registration.at_rest())
         person = np.vstack([mesh.posed(start, offsets), *([props.posed(start)] if props else [])])
         clutter = Clutter(points, person, self.size)

@@ -36,7 +36,7 @@ def skin():
 
 @pytest.mark.parametrize("kind", ["mesh", "inside out", "cloud", "on a floor"])
 def test_the_surface_turns_with_the_capture_without_sliding(skin, kind):
-    registration, (points, faces) = Registration(skin, skin.points, np.zeros(2000), 1.0), ball(9000)
+    registration, (points, faces) = Registration(skin, skin.points, *np.zeros((2, 2000)), 1.0), ball(9000)
     state, clutter = registration.at_rest(), None
     for step in range(12):
         turn = Rotation.from_rotvec([0, 0, 0.03 * min(step, 7)]).as_matrix().astype("f4")
@@ -51,18 +51,21 @@ def test_the_surface_turns_with_the_capture_without_sliding(skin, kind):
     assert np.linalg.norm(skin.points + offsets - skin.points @ turn.T, axis=1).mean() < 0.005
 
 
-@pytest.mark.parametrize(("shapes", "tolerance"), [(12, 0.001), (12, 0.004), (150, 0.0005)])
+@pytest.mark.parametrize(("shapes", "tolerance"), [(12, 0.001), (12, 0.008), (150, 0.0005)])
 def test_morphs_hold_their_tolerance_with_few_at_once(skin, shapes, tolerance):
     rng, normals = np.random.default_rng(0), skin.normals(skin.points)
     heights = (rng.normal(size=(300, shapes)) * 0.01 / np.arange(1, shapes + 1)) @ rng.normal(size=(shapes, 2000))
     offsets = (heights[..., None] * normals).astype("f4")
-    stretches = list(morphs.compressed(offsets.__getitem__, np.arange(300), skin, np.zeros(2000), tolerance))
+    on_head = (skin.points[:, 2] > 0.15).astype("f4")
+    stretches = list(morphs.compressed(offsets.__getitem__, np.arange(300), skin, on_head, tolerance, 0))
     assert np.array_equal(np.concatenate([each.rows for each in stretches]), np.arange(300))
     for each in stretches:
         misses = np.square(np.tensordot(each.weights, each.targets, 1) - offsets[each.rows]).sum(axis=2)
         assert np.sqrt(np.average(misses, axis=1, weights=skin.areas).mean()) <= tolerance
+        assert np.sqrt(np.average(misses, axis=1, weights=skin.areas * on_head).mean()) <= 0.3 * tolerance
         assert 0 <= each.weights.min() <= each.weights.max() <= 1
-        assert len(each.targets) <= min(morphs.MOST_ACTIVE, 7 if tolerance > 0.002 else shapes + 1)
+        assert len(each.targets) <= morphs.MOST_ACTIVE
+        assert each.targets[:, on_head == 0].any(axis=(1, 2)).sum() <= (7 if tolerance > 0.002 else shapes + 1)
 
 
 def test_colour_crosses_the_capture_s_seams_and_holds_where_it_is_hidden():

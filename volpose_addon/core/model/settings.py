@@ -167,7 +167,7 @@ class Settings:
         Stage.SKIN,
     )
     surface_tolerance: float = setting(
-        0.001,
+        0.0015,
         "Surface Tolerance",
         "How far a performance's morph targets may stray from the tracked surface, on average. Less takes more of them",
         Stage.SKIN,

@@ -15,6 +15,7 @@ from ..model.surface import Surface
 SAMPLES = 30_000
 FEWEST = 200  # points on the person, under which a frame is taken for damaged
 NEIGHBOURS = 9  # of a cloud's point, which give its plane
+AVERAGED = 4  # and its place: more would shrink the fingers
 WOUND = 0.4  # the mean cosine with the person's normals, over which a frame's are taken to agree with each other
 
 
@@ -22,6 +23,7 @@ WOUND = 0.4  # the mean cosine with the person's normals, over which a frame's a
 class OrientedPoints:
     points: Floats  # (n, 3)
     normals: Floats  # (n, 3)
+    noise: float = 0.0  # metres by which a cloud's scatter leaves these off their surface
 
     def where(self, chosen: Mask | Indices | slice) -> "OrientedPoints":
         return OrientedPoints(self.points[chosen], self.normals[chosen])
@@ -94,4 +96,6 @@ def _on_planes(points: Floats) -> OrientedPoints:
     xy, xz, yz = c * e - b * f, b * e - c * d, b * c - a * e
     adjugate = np.array([[d * f - e * e, xy, xz], [xy, a * f - c * c, yz], [xz, yz, a * d - b * b]]).transpose(2, 0, 1)
     normals = unit(adjugate[np.arange(len(chosen)), np.einsum("naa->na", adjugate).argmax(axis=1)])
-    return OrientedPoints(middles, unit(np.einsum("nab,nb->na", adjugate, normals)))
+    normals = unit(np.einsum("nab,nb->na", adjugate, normals))
+    noise = 1.48 * np.median(np.abs(dots(chosen - middles, normals))) / AVERAGED**0.5  # 1.48 makes a deviation of it
+    return OrientedPoints(np.einsum("nkc->nc", near[:, :AVERAGED]) / AVERAGED, normals, float(noise))

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
-from ..geometry.laplacian import adjacency, mesh_edges
+from ..geometry.laplacian import adjacency, averaging, edge_lengths, mesh_edges
 from ..model.arrays import Floats, Indices, Mask
 from ..model.kinematics import rotate, transform
 from ..model.rotations import unit
@@ -30,6 +30,10 @@ ANCHOR, INERTIA = 0.0005, 0.003  # a node's pull to the skeleton, and to where i
 KEPT = 0.9  # of a hidden node's shift on the next frame, so that it settles back onto the skeleton
 DETAIL = 0.012  # from the graph's surface: a point this far off is half trusted
 DETAIL_KEPT, DETAIL_STIFFNESS, DETAIL_ANCHOR = 0.7, 0.017, 0.003
+EDGE, SHORT_EDGE = 0.015, 30  # the edge that has that stiffness, and the most times it that a shorter one has
+EVENING = 2  # steps over which the normals are blurred, so that neighbours do not cross as they move along them
+# Fingers have bones of their own, and would crumple onto a mitten or a few sparse points.
+HAND_STIFFNESS, HAND_ANCHOR = 5.0, 0.5
 SAG = 0.001  # the most by which a vertex stands off the capture, for its faces to lie on it
 STEPS, DETAIL_STEPS = 8, 12  # of conjugate gradients
 
@@ -60,8 +64,11 @@ class _Matches:
 
 
 class Registration:
-    def __init__(self, skin: SkinnedMesh, scanned: Floats, closeness: Floats, size: float) -> None:
-        """`scanned` are the skin's points in the pose that it was made in, which no joint has squashed."""
+    def __init__(self, skin: SkinnedMesh, scanned: Floats, closeness: Floats, on_hands: Floats, size: float) -> None:
+        """`scanned` are the skin's points in the pose that it was made in, which no joint has squashed.
+
+        The others go from 0 to 1 on each vertex: on the face and hands, and on the hands alone.
+        """
         spacing = size * (SPACING + (CLOSE_SPACING - SPACING) * closeness)
         self._skin, self._size = skin, size
         self._graph = graph = deformation_graph(skin.points, skin.faces, skin.areas, spacing)
@@ -71,11 +78,18 @@ class Registration:
             np.tile(np.arange(len(graph.edges)), 2),
         )
         self._differences = sparse.csr_array((signs, (rows, graph.edges.T.ravel())), (len(graph.edges), count))
-        self._sums = self._differences.T.tocsr()
+        self._in_hand = (graph.means @ on_hands)[graph.edges].mean(axis=1, keepdims=True).astype(np.float32)
+        self._sums = sparse.csr_array(self._differences.multiply(1 + (HAND_STIFFNESS - 1) * self._in_hand).T)
         self._laplacian = self._sums @ self._differences
         self._scanned = self._differences @ (graph.means @ scanned), unit(graph.means @ skin.normals(scanned))
         links = mesh_edges(skin.faces)
-        self._links = adjacency(len(skin.points), links).astype(np.float32) * DETAIL_STIFFNESS
+        stiffness = DETAIL_STIFFNESS * np.square(size * EDGE / (edge_lengths(scanned, links) + 1e-9)).clip(
+            0, SHORT_EDGE
+        )
+        stiffness *= 1 + (HAND_STIFFNESS - 1) * on_hands[links].mean(axis=1)
+        self._links = adjacency(len(skin.points), links, stiffness).astype(np.float32)
+        self._held = (np.ravel(self._links.sum(axis=1)) + DETAIL_ANCHOR + HAND_ANCHOR * on_hands).astype(np.float32)
+        self._around = averaging(len(skin.points), links).astype(np.float32)
         self._sag = _sag(OrientedPoints(scanned, skin.normals(scanned)), links).clip(-size * SAG, size * SAG)
         emphasis = 1 + (CLOSE_WEIGHT - 1) * closeness
         self._density = emphasis * count / np.average(emphasis, weights=skin.areas)
@@ -104,12 +118,17 @@ class Registration:
         edges = self._differences @ (graph.means @ skinned)
         model = self._oriented(skinned + graph.spread @ shifts)
         frame = frame.facing_as(model.where(self._rounds[-1].probes))
+        posed_normals = unit(graph.means @ skin.normals(skinned))
         for each in self._rounds:
-            normals = self._scanned[1], unit(graph.means @ model.normals)
-            rigid = rigid_edges(graph, self._scanned[0], edges + self._differences @ shifts, normals)
+            normals = unit(graph.means @ model.normals)
+            now = edges + self._differences @ shifts
+            rigid = rigid_edges(graph, self._scanned[0], now, (self._scanned[1], normals))
+            rigid += self._in_hand * (rigid_edges(graph, edges, now, (posed_normals, normals)) - rigid)
             pulls = each.stiffness * (self._sums @ (rigid - edges)) + INERTIA * expected
             shifts = self._solved(each, self._matches(each, model, frame), skinned, pulls, shifts)
             model = self._oriented(skinned + graph.spread @ shifts)
+        for _ in range(EVENING):
+            model = OrientedPoints(model.points, unit(model.normals + 2 * (self._around @ model.normals)))
         heights, is_seen = self._detail(model, frame, tree, DETAIL_KEPT * before.heights)
         offsets = unskinned(blend, model.points + heights[:, None] * model.normals - skinned)
         kept = KEPT + (1 - KEPT) * (graph.means @ is_seen)
@@ -159,7 +178,7 @@ class Registration:
         wanted = dots(near.points - model.points, near.normals + model.normals / 2) / np.maximum(cosines + 0.5, 0.5)
         wanted += self._sag
         weights = ((2 * cosines - 0.4).clip(0, 1) / (1 + (gaps / reach) ** 4)).astype(np.float32)
-        diagonal = weights + np.diff(self._links.indptr).astype(np.float32) * DETAIL_STIFFNESS + DETAIL_ANCHOR
+        diagonal = weights + self._held
         heights = _conjugate_gradients(
             lambda each: diagonal * each - self._links @ each,
             weights * wanted,

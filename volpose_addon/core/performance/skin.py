@@ -12,6 +12,7 @@ from ..geometry.half_edges import compacted, next_corner, opposite_half_edges, s
 from ..geometry.packing import pack
 from ..geometry.point_cloud import face_areas
 from ..model.arrays import Floats, Indices
+from ..model.kinematics import ancestor_matrix
 from ..model.motion import Motion
 from ..model.skeleton import Joints
 from ..model.surface import Surface
@@ -51,9 +52,15 @@ def lightened(skin: Skin, triangles: int) -> tuple[Decimated, SkinnedMesh, Float
     (kept,) = reduced(mesh.points, mesh.faces, skin.rest, [triangles], [])
     used, faces = compacted(kept.faces, len(mesh.points))
     light = SkinnedMesh(mesh.points[used], faces, mesh.weights[used], mesh.moves)
-    uvs, head = character_uvs(light.points, faces, skin.rest, GUTTER_SIDE), skin.rest.names.index("head")
-    on_face = closeness(light.points, skin.rest) * light.weights[:, [head]].toarray()[:, 0]
+    uvs = character_uvs(light.points, faces, skin.rest, GUTTER_SIDE)
+    on_face = closeness(light.points, skin.rest) * share_in(light, skin.rest, "head")
     return kept, light, _repacked(faces, uvs, 1 + (FACE_DENSITY - 1) * on_face[faces[:, 0]])
+
+
+def share_in(mesh: SkinnedMesh, rest: Joints, *joints: str) -> Floats:
+    """(vertices,): the weights of some joints and of all that hang from them."""
+    is_own = ancestor_matrix(rest.parents)[:, [rest.names.index(name) for name in joints]].any(axis=1)
+    return mesh.weights[:, : len(is_own)] @ is_own.astype(np.float32)
 
 
 def _repacked(faces: Indices, uvs: Floats, growth: Floats) -> Floats:

@@ -48,13 +48,13 @@ def video_writer(path: Path, fps: float, shape: tuple[int, ...]) -> Iterator[Cal
         stream = output.add_stream("libx264", _rate(fps), _ENCODING)
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width, stream.pix_fmt = shape[0], shape[1], "yuv420p"
-        codec, count = stream.codec_context, 0
+        codec, converter, count = stream.codec_context, av.video.reformatter.VideoReformatter(), 0
         codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range = _BT709, _BT709, _SRGB, _LIMITED
 
         def write(picture: Bytes) -> None:
             nonlocal count
             frame = av.VideoFrame.from_ndarray(np.asarray(cv2.flip(picture, 0), np.uint8), "rgb24")
-            frame = frame.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+            frame = converter.reformat(frame, format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
             frame.pts, frame.time_base, count = count, 1 / _rate(fps), count + 1
             output.mux(stream.encode(frame))
 
