@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from volpose_addon.formats.frame_files import find_frames
 from volpose_addon.formats.inputs import ALL_SUFFIXES
+from volpose_addon.formats.scans.textures import picture_beside
 
 from ..rigging import volpose_command
 from ..speed import time_command
@@ -23,6 +24,8 @@ def lengthened(source: Path, count: int, folder: Path) -> Path:
     folder.mkdir()
     for number, file in enumerate(islice(cycle(files + files[-2:0:-1]), count), 1):
         (folder / f"{number}{file.suffix}").symlink_to(file)
+        if file.suffix == ".drc" and (picture := picture_beside(file)):
+            (folder / f"{number}{picture.suffix}").symlink_to(picture)
     return folder
 
 

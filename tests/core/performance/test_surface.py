@@ -62,7 +62,7 @@ def test_morphs_hold_their_tolerance_with_few_at_once(skin, shapes, tolerance):
     for each in stretches:
         misses = np.square(np.tensordot(each.weights, each.targets, 1) - offsets[each.rows]).sum(axis=2)
         assert np.sqrt(np.average(misses, axis=1, weights=skin.areas).mean()) <= tolerance
-        assert np.sqrt(np.average(misses, axis=1, weights=skin.areas * on_head).mean()) <= 0.3 * tolerance
+        assert np.sqrt(np.average(misses, axis=1, weights=skin.areas * on_head).mean()) <= tolerance / 3
         assert 0 <= each.weights.min() <= each.weights.max() <= 1
         assert len(each.targets) <= morphs.MOST_ACTIVE
         assert each.targets[:, on_head == 0].any(axis=(1, 2)).sum() <= (7 if tolerance > 0.002 else shapes + 1)

@@ -26,6 +26,7 @@ NEAR, FAR = 0.008, 0.02  # from the capture, between which its colour gives way 
 LIFT = 0.002  # along the normals, which tells the two sides of a thin part apart
 COVERED = 0.012  # skin with other skin this close in front of it is hidden from a cloud's cameras
 JUMP = 1.5  # texels of the capture by which a neighbour's UV may differ from what a node's face gives it
+PLAIN = 8  # levels of sRGB
 GREY = 204  # sRGB
 
 
@@ -123,14 +124,16 @@ class FrameBaker:
         texels, slopes, is_textured = mesh.texels(hits)
         grid = lattice.image(texels)
         is_torn = _torn(grid, lattice.image(slopes), lattice.image(places), lattice.image(is_textured))
-        is_torn = np.pad(is_torn.repeat(2, axis=0).repeat(2, axis=1), 1, constant_values=True)
+        rough = _looked_up(mesh.mosaic, grid)
+        # Where a cell's corners are alike, their blend is as good as a search.
+        spans = cv2.morphologyEx(rough, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))[1:, 1:]
+        is_plain = is_textured.all() & (np.maximum(np.maximum(spans[..., 0], spans[..., 1]), spans[..., 2]) < PLAIN)
+        is_torn, is_due = (np.pad(each.repeat(2, 0).repeat(2, 1), 1, "edge") for each in (is_torn, is_torn & ~is_plain))
         patches = _looked_up(mesh.mosaic, np.asarray(cv2.resize(grid, (finer.side, finer.side)), np.float32))
-        rough = cv2.resize(_looked_up(mesh.mosaic, grid), (finer.side, finer.side))  # for the gutters
-        cv2.copyTo(rough, is_torn.view(np.uint8), patches)
-        torn = np.flatnonzero(is_torn.ravel()[finer.nodes] & finer.is_near)
-        if len(torn):
-            hits = mesh.project(_oriented(finer.spread[torn] @ vertices))
-            patches.reshape(-1, 3)[finer.nodes[torn]] = mesh.colours(replace(hits, free=hits.held))
+        cv2.copyTo(cv2.resize(rough, (finer.side, finer.side)), is_torn.view(np.uint8), patches)
+        if len(due := np.flatnonzero(is_due.ravel()[finer.nodes] & finer.is_near)):
+            hits = mesh.project(_oriented(finer.spread[due] @ vertices))
+            patches.reshape(-1, 3)[finer.nodes[due]] = mesh.colours(replace(hits, free=hits.held))
         picture = _looked_up(mesh.mosaic, self._enlarged(grid))
         mask = self._enlarged(is_torn.view(np.uint8), cv2.INTER_NEAREST)
         return np.asarray(cv2.copyTo(self._enlarged(patches), mask, picture), np.uint8)

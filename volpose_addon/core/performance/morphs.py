@@ -13,8 +13,8 @@ MOST_ACTIVE = 64  # targets at once. A stretch that needs more is halved.
 LONGEST = 256  # frames in a stretch
 MOST_VALUES = 30_000_000  # in a stretch, which bounds the memory of a dense mesh
 SLIDING = 0.3  # what an error along the surface counts, beside one across it
-HEAD_SHARE = 0.3  # of the tolerance, which holds on the head
-FEW, FEW_SHARE = 12, 0.5  # so few targets cost little, and are spent until the error is that share of the tolerance
+HEAD_SHARE = 1 / 3  # of the tolerance, which holds on the head
+FEW, FEW_SHARE = 10, 0.5  # so few targets cost little, and are spent until the error is that share of the tolerance
 WORST_FRAME = 2.0  # times the tolerance
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MARK = "A VolPose performance"  # the comment by which our videos are told from an artist's
 # Without B-frames and with a key frame every second, scrubbing is quick and parts can be joined.
 _ENCODING = {"crf": "19", "preset": "veryfast", "bf": "0", "g": "30"}
+ONE_THREAD = 2**20  # pixels, up to which more threads only wait for each other
 _BT709, _SRGB, _LIMITED = 1, 13, 1  # FFmpeg's numbers
 
 
@@ -49,6 +50,7 @@ def video_writer(path: Path, fps: float, shape: tuple[int, ...]) -> Iterator[Cal
         assert isinstance(stream, av.VideoStream)
         stream.height, stream.width, stream.pix_fmt = shape[0], shape[1], "yuv420p"
         codec, converter, count = stream.codec_context, av.video.reformatter.VideoReformatter(), 0
+        codec.thread_count = 1 if shape[0] * shape[1] <= ONE_THREAD else 0
         codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range = _BT709, _BT709, _SRGB, _LIMITED
 
         def write(picture: Bytes) -> None:
