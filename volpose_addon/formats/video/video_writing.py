@@ -56,7 +56,7 @@ def video_writer(path: Path, fps: float, shape: tuple[int, ...]) -> Iterator[Cal
         def write(picture: Bytes) -> None:
             nonlocal count
             frame = av.VideoFrame.from_ndarray(np.asarray(cv2.flip(picture, 0), np.uint8), "rgb24")
-            frame = converter.reformat(frame, format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+            frame = converter.reformat(frame, format="yuv420p", dst_colorspace=_BT709, dst_color_range=_LIMITED)
             frame.pts, frame.time_base, count = count, 1 / _rate(fps), count + 1
             output.mux(stream.encode(frame))
 
