@@ -26,7 +26,7 @@ PLATFORMS = {
 }
 # What each Python adds to the manifest. Linux distributions build even Blender 4 on 3.13, so that has no bound.
 PYTHONS = {"3.11": {"blender_version_max": "5.1.0"}, "3.13": {}}
-SHIPPED = (".py", ".npz", ".tflite")
+SHIPPED = (".py", ".js", ".npz", ".tflite")
 
 
 def write_extension(path: Path, platform: str, python: str, wheels: list[Path]) -> None:

@@ -1,5 +1,10 @@
 """Fixtures for the tests that run in real Blender. Tests that use none of them never import bpy."""
 
+import base64
+import json
+import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +32,30 @@ def real_scans():
     if not (DATA / "scans").is_dir():
         pytest.skip("the real scans in ../shared/data are absent")
     return DATA / "scans"
+
+
+@pytest.fixture(scope="session")
+def in_browser():
+    """Makes the calls that browser/run.cjs knows, on the files in a folder. Pictures come back as BGRA arrays."""
+    import cv2
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    modules = Path(os.environ.get("NODE_PATH", Path(__file__).parents[1] / "node_modules"))
+    if not (chromium and (modules / "playwright-core").is_dir()):
+        pytest.skip("needs Chromium, and what .ci/setup gets from npm")
+
+    def decoded(state):
+        if "picture" in state:
+            data = np.frombuffer(base64.b64decode(state["picture"]), np.uint8)
+            state["picture"] = cv2.imdecode(data, cv2.IMREAD_UNCHANGED).astype(int)
+        return state
+
+    def run(folder, *calls):
+        command = ["node", Path(__file__).parent / "browser/run.cjs", chromium, folder]
+        given = {"input": json.dumps(calls).encode(), "env": os.environ | {"NODE_PATH": str(modules)}}
+        return json.loads(subprocess.check_output(command, **given), object_hook=decoded)
+
+    return run
 
 
 @pytest.fixture(scope="session")

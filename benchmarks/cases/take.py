@@ -108,7 +108,7 @@ def _posed(
 ) -> PosedCharacter:
     turns, root = pose
     if "folded" in suite:
-        turns, curl = folded(suite["folded"], character, rng), curl / 3
+        turns, curl = folded(suite["folded"], character, rng), curl if isinstance(curl, dict) else curl / 3
     if "arms" in suite:
         turns, curl = with_arms(suite["arms"], character, turns, rng), curl if isinstance(curl, dict) else curl / 3
     posed = PosedCharacter(character, *character.pose(turns, root, curl))

@@ -160,6 +160,7 @@ def _glb(
     """At rest, and without animations."""
     for material in unlit:
         make_unlit(material)
+    performing = [each[0] for each in families.values() if performances.ATLAS in each[0].data]
     with _exported(path) as scratch, stood_in_for(scene.objects[:]) as heavy:
         bpy.ops.export_scene.gltf(
             filepath=str(scratch.with_suffix(".glb")),
@@ -168,12 +169,15 @@ def _glb(
             export_tangents=any(map(normal_map_of, _materials(scene))),
             export_animations=False,
             # They would double a performance's size.
-            export_morph_normal=not any(performances.ATLAS in each[0].data for each in families.values()),
+            export_morph_normal=not performing,
             export_influence_nb=max(settings.influences, 4),
         )
         glb = Glb(scratch.with_suffix(".glb"))
     for mesh in heavy:
         put_in_place(glb, mesh, settings.influences)
+    filmed = {slot.name for each in performing for slot in each.material_slots}
+    for material in (material for material in glb.json.get("materials", ()) if material["name"] in filmed):
+        material["extras"] = {"volpose_video": True}  # tells a player where the video belongs
     if settings.lods:
         lods.link_in_glb(glb, families.values())
     return glb

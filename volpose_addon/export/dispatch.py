@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from .document import MESHED, Document
@@ -17,6 +18,13 @@ FORMATS = (*FROM_BLENDER, "json", "png", "html")
 
 def write_outputs(paths: Mapping[str, Path], result: "Result | Shot", document: Document) -> list[str]:
     """Notes for the artist."""
+    with TemporaryDirectory() as scratch:
+        # A report plays the GLB, whether or not that is wanted as a file too.
+        played = {"glb": Path(scratch, paths["html"].stem + ".glb")} if "html" in paths else {}
+        return _write({**played, **paths}, result, document)
+
+
+def _write(paths: Mapping[str, Path], result: "Result | Shot", document: Document) -> list[str]:
     from ..workflows.result import Result
     from .result_json import write_result, write_shot
 
@@ -39,7 +47,8 @@ def write_outputs(paths: Mapping[str, Path], result: "Result | Shot", document: 
     if "html" in paths:
         from .report import write_report
 
-        write_report(paths["html"], result.track, result.source.read)
+        video = paths["glb"].with_suffix(".mp4") if document.performing else None
+        write_report(paths["html"], result.track, result.source.read, paths["glb"], video)
     if "json" in paths:
         write_result(paths["json"], result)
     return notes

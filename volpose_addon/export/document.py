@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from ..scene.importing import Imported
 
 MESHED = ("glb", "fbx", "vrm", "abc", "usd", "ply")  # the formats in which a cloud becomes a mesh
-
-PERFORMED = ("blend", *MESHED)  # those that hold a performance
+PERFORMED = ("blend", *MESHED, "html")  # those that hold a performance
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,10 @@
 """Alembic, USD and numbered PLY frames."""
 
+import json
+import os
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +12,8 @@ import pytest
 from volpose_addon.core.model.surface import Textures
 from volpose_addon.formats.scans.readers import read_scan
 from volpose_addon.formats.takes.virtual_take import open_source
+
+USD_PYTHON = os.environ.get("VOLPOSE_USD_PYTHON")
 
 
 @pytest.fixture
@@ -41,6 +47,15 @@ def test_a_cache_comes_back_the_same(bpy, skin, seen, apart, census, tmp_path, k
         material = mesh.data.materials[mesh.data.polygons[0].material_index]
         (picture,) = (node.image for node in material.node_tree.nodes if node.type == "TEX_IMAGE")
         assert "Zoë_usd" in picture.filepath and np.allclose(picture.pixels[:3], (0.78, 0.16, 0.04), atol=0.02)
+
+
+@pytest.mark.skipif(not USD_PYTHON, reason="set VOLPOSE_USD_PYTHON to a Python that has usd-core")
+def test_pixars_usd_finds_no_fault_and_skins_it_alike(bpy, skin, seen, apart, tmp_path):
+    shape = seen([skin], 19)
+    bpy.ops.volpose.export(filepath=str(tmp_path / "a.usd"))
+    command = [USD_PYTHON, Path(__file__).with_name("in_usd_core.py"), tmp_path / "a.usd"]
+    found = json.loads(subprocess.check_output(command))
+    assert found["faults"] == [] and apart(found["metres"] * np.array(found["points"]), shape) < 0.002
 
 
 def test_numbered_frames_are_a_take_again(bpy, skin, seen, tmp_path):

@@ -67,7 +67,7 @@ def results(_addon, project, stops):
         stops.append(said := [])
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("volpose_addon.cli.commands.progress_bar", lambda _: nullcontext(report))
-            flags = ["--performance", "--format", "blend,glb,ply", "--method", "geometric", "--renderer", "points"]
+            flags = ["--performance", "--format", "blend,glb,ply,html", "--method", "geometric", "--renderer", "points"]
             return main(["rig", str(project / "swell"), "--out", str(project / "rigs"), *flags])
 
     assert [run(stage) for stage in ("Tracking the surface", "Baking the colour", None)] == [130, 130, 0]

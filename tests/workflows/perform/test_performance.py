@@ -132,3 +132,15 @@ def test_arrays_in_millimetres_give_the_same(capture, belly, tmp_path):
     assert max(belly(made.points(number) / 1000, number) for number in frames) < 0.004
     with pytest.raises(api.VolPoseError, match="no frame 7"):
         made.points(7)
+
+
+def test_the_report_plays_the_bones_and_the_video_from_a_disk(results, in_browser):
+    ((last, first),) = in_browser(results, ("report", "swell.html", [11, 3]))
+    shown = [state["picture"][..., 3] > 0 for state in (first, last)]
+    assert 0.02 < shown[0].mean() < 0.3 and 0.01 < np.sum(shown[0] != shown[1]) / shown[0].sum() < 0.3
+    top = np.flatnonzero(shown[0].any(axis=1))[0]
+    greens = [
+        state["picture"][top : top + 40, :, 1][own[top : top + 40]]
+        for state, own in zip((first, last), shown, strict=True)
+    ]
+    assert greens[0].mean() > 60 and greens[1].mean() < 20

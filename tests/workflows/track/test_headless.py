@@ -48,7 +48,9 @@ def test_the_report_keeps_users_text_as_text(sample, tmp_path):
 
     estimate = Session(sample).solve()
     track = Track(Motion.still(estimate.joints), 0, estimate, np.zeros(1), {})
-    write_report(tmp_path / "Tom & Zoë.html", replace(track, faults={1: "<b>1</b>.ply is empty"}), lambda _: sample)
+    (model := tmp_path / "a.glb").write_bytes(b"</script><b>")
+    faulty = replace(track, faults={1: "<b>1</b>.ply is empty"})
+    write_report(tmp_path / "Tom & Zoë.html", faulty, lambda _: sample, model, None)
     page = (tmp_path / "Tom & Zoë.html").read_text(encoding="utf-8")
     assert "<b>" not in page and "&lt;b&gt;1" in page and "<h1>Tom &amp; Zoë</h1>" in page
 
