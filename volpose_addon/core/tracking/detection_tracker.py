@@ -10,7 +10,7 @@ from ..model.keypoints import KEYPOINTS
 from ..model.motion import Motion
 from ..model.rotations import swing
 from ..model.settings import Settings
-from ..model.skeleton import DOUBTFUL_ERROR, PAPER_JOINTS, PAPER_SKELETON, with_more_error
+from ..model.skeleton import DOUBTFUL, DOUBTFUL_ERROR, PAPER_JOINTS, PAPER_SKELETON, with_more_error
 from ..triangulation.coverage import headwards
 from ..triangulation.keypoints_to_joints import stick_figure
 from ..triangulation.normalised_scan import OUTER_VOXEL, NormalisedScan
@@ -81,8 +81,11 @@ def _doubt_other_builds(confidence: Floats, seen: Floats, posed: Floats, size: f
 
     `seen` and `posed` are (frames, joints, 3).
     """
-    lengths = np.linalg.norm(seen - seen[:, PAPER_SKELETON.parents], axis=2)[:, 1:].sum(axis=1)
-    growth = np.abs(np.log(lengths / np.quantile(lengths, 0.5, method="lower")))
+    lengths = np.linalg.norm(seen - seen[:, PAPER_SKELETON.parents], axis=2)[:, 1:]
+    # A bone that the frame cuts short says nothing of its size.
+    is_shown = (np.minimum(confidence, confidence[:, PAPER_SKELETON.parents]) > DOUBTFUL)[:, 1:]
+    usual = np.nanquantile(np.where(is_shown | ~is_shown.any(axis=0), lengths, np.nan), 0.5, axis=0, method="lower")
+    growth = np.abs(np.log((np.sum(lengths * is_shown, axis=1) + 1e-6) / (is_shown @ usual + 1e-6)))
     resized = DOUBTFUL_ERROR * np.interp(growth / RESIZED, (0.6, 1, 3), (0, 1, 3))
     displaced = np.maximum(np.linalg.norm(posed - seen, axis=2) / size - SLACK, 0)
     return with_more_error(confidence, resized[:, None] + displaced)
