@@ -10,13 +10,15 @@ from ..body_model.joint_limits import ANCESTORS
 from ..body_model.pose import Pose
 from ..body_model.solver import FreeParameters, PointConstraint, Term, step
 from ..body_model.template import JOINT, template
+from ..geometry.spheres import Sphere
 from ..model.arrays import Floats
 from ..model.corrections import Corrections
 from ..model.settings import Settings
 from ..model.skeleton import ALL_JOINTS, SIDES
 from ..scan.outer_surface import OuterSurface
 from ..triangulation.normalised_scan import NormalisedScan
-from .hands import Hand, find_hand, hand_prior, posed_hand
+from .hands import Hand, clenched, find_hand, hand_prior, posed_hand, with_likely_hands
+from .held_objects import clear_of, held_balls
 from .hypotheses import cropped_detections, orientation_hypotheses
 from .icp_term import body_term
 from .landmarks import BODY, LANDMARK, LANDMARK_NAMES, Landmarks3D, landmark_skin
@@ -37,6 +39,7 @@ class BodyFit:
     landmarks: Landmarks3D  # what the pose was drawn to
     hands: tuple[Hand, ...]
     hypotheses: tuple[Hypothesis, ...]  # all that were tried, the chosen one first
+    balls: tuple[Sphere, ...] = ()  # in the hands, which `outer` lacks
 
 
 def fit_body(scan: NormalisedScan, seen: Landmarks3D, settings: Settings) -> BodyFit:
@@ -44,7 +47,7 @@ def fit_body(scan: NormalisedScan, seen: Landmarks3D, settings: Settings) -> Bod
     search = MultiStart(outer, under_cloth(seen, outer))
     search.explore(under_cloth(landmarks, outer) for landmarks in orientation_hypotheses(scan))
     search.redetect(lambda pose: cropped_detections(scan, pose))
-    return finished(search, scan, settings)
+    return finished(search, scan, settings, held_balls(search.outer, search.best.pose))
 
 
 def refit_body(
@@ -69,15 +72,23 @@ def refit_body(
     for limb in LIMBS:
         if set(limb.joints[1:]) & set(far):
             search.move(limb)
-    return finished(search, scan, settings)
+    return finished(search, scan, settings, fit.balls)
 
 
-def finished(search: MultiStart, scan: NormalisedScan, settings: Settings) -> BodyFit:
+def finished(search: MultiStart, scan: NormalisedScan, settings: Settings, balls: tuple[Sphere, ...] = ()) -> BodyFit:
     best, outer, hypotheses = search.best, search.outer, tuple(sorted(search.hypotheses, key=lambda each: each.cost))
-    fit = BodyFit(best.pose, outer, _inlier_landmarks(search.seen, best), (), hypotheses)
+    cloud = scan.cloud
+    if balls:
+        cloud, own = cloud.where(clear_of(balls, cloud.points)), clear_of(balls, outer.points)
+        outer = replace(outer, points=outer.points[own], normals=outer.normals[own])
+    fit = BodyFit(best.pose, outer, _inlier_landmarks(search.seen, best), (), hypotheses, balls)
     pose = _polished(fit, settings, search.pins).pose
-    hands = tuple(hand for side in SIDES if (hand := find_hand(side, pose, scan.cloud, outer, settings.fingers)))
-    return _polished(replace(fit, pose=reduce(posed_hand, hands, pose), hands=hands), settings, search.pins)
+    hands = [hand for side in SIDES if (hand := find_hand(side, pose, cloud, outer, settings.fingers))]
+    fit = _polished(replace(fit, pose=reduce(posed_hand, hands, pose), hands=tuple(hands)), settings, search.pins)
+    pose = fit.pose
+    for index, hand in enumerate(hands):  # only now is the wrist sure enough to tell a fist
+        pose, hands[index] = clenched(pose, hand)
+    return fit if pose is fit.pose else _polished(replace(fit, pose=pose, hands=tuple(hands)), settings, search.pins)
 
 
 def _inlier_landmarks(seen: Landmarks3D, best: Hypothesis) -> Landmarks3D:
@@ -95,7 +106,9 @@ def _polished(fit: BodyFit, settings: Settings, pins: tuple[PointConstraint, ...
     terms += [term for hand in fit.hands for term in hand.terms]
     modes = template().modes("build", "size", "layer", *(() if settings.symmetric else ("uneven",)))
     pose = replace(fit.pose, shape=fit.pose.shape * np.isin(np.arange(len(fit.pose.shape)), modes))
-    free = FreeParameters(range(len(ALL_JOINTS)) if fit.hands or pins else BODY, modes, scale=True)
+    bones = range(len(ALL_JOINTS)) if fit.hands or pins else BODY
     for _ in range(POLISH_STEPS):
-        pose = step(pose, terms, free, *hand_prior(pose))
-    return replace(fit, pose=pose)
+        pose, held = with_likely_hands(pose)
+        modes = [mode for mode in modes if mode not in held]
+        pose = step(pose, terms, FreeParameters(bones, modes, scale=True), *hand_prior(pose))
+    return replace(fit, pose=with_likely_hands(pose)[0])

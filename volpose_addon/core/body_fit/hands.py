@@ -35,6 +35,16 @@ COARSEST = 0.009  # metres between points, past which a scan cannot show fingers
 LANDMARK_ERROR = 0.007  # metres
 FOREARM_TWIST = 5  # degrees from its share
 RESOLVED = 0.3  # the support that landmarks need to be believed
+SURE = 0.5  # and that they need to tell which way a fist is turned
+TWISTS = (-1.6, 1.0)  # radians of the forearm, which are tried without landmarks
+FIST_REACH = 0.13  # metres from the wrist: a hand that reaches further is no fist
+FIST = ((0, 75), (0, 95), (0, 55))  # degrees of bend and lean, at each joint of a finger
+FIST_THUMB = ((-10, 25), (-30, 15), (-35, 15))
+# A fist is explained as well by a tiny hand as by curled fingers, so hands' sizes are bounded.
+PROPORTIONS = {"size_hand_palm": (-1.5, 1.5), "size_hand_fingers": (-1.5, 1.5)}  # standard deviations
+SHORTEST = 0.122  # of an arm and a leg together: the length of a hand, which is usually 0.138
+_HAND = [JOINT[f"left_{kind}"] for kind in ("wrist", "middle_1", "middle_2", "middle_3")]
+_LIMBS = [JOINT[f"left_{kind}"] for kind in ("shoulder", "elbow", "hip", "knee")]
 
 
 def finger_bones(side: str) -> list[int]:
@@ -122,26 +132,62 @@ def hand_prior(pose: Pose) -> tuple[Floats, Floats]:
     return usual, spread
 
 
+def with_likely_hands(pose: Pose) -> tuple[Pose, list[int]]:
+    """The body with its hands' proportions within bounds, and the modes that were not."""
+    body, shape = template(), pose.shape.copy()
+    modes, size = [body.mode_names.index(name) for name in PROPORTIONS], body.mode_names.index("size_hand")
+    shape[modes] = np.clip(shape[modes], *np.transpose(list(PROPORTIONS.values())))
+
+    def share(shape: Floats) -> float:
+        shaped = replace(pose, shape=shape)
+        lengths = np.linalg.norm(shaped.shaped(body.tails) - shaped.bound_joints, axis=1)
+        return float(lengths[_HAND].sum() / lengths[_LIMBS].sum())
+
+    if (now := share(shape)) < SHORTEST:
+        shape[size] += (SHORTEST - now) / (share(shape + np.eye(len(shape))[size]) - now)
+    return replace(pose, shape=shape), np.flatnonzero(shape != pose.shape).tolist()
+
+
 def posed_hand(pose: Pose, hand: Hand) -> Pose:
     """The body with one hand turned and curled to lie on its points."""
     wrist, elbow = JOINT[f"{hand.side}_wrist"], JOINT[f"{hand.side}_elbow"]
-    free = FreeParameters([elbow, wrist, *finger_bones(hand.side)])
-    anchor = PointConstraint(template().joints[[wrist]], pose.joints[[wrist]], np.array([0.008]))
-    loose = replace(hand, term=replace(hand.term, tolerance=0.015))
-
-    def settled(start: Pose) -> Pose:
-        for _ in range(4):
-            start = step(start, [anchor, *loose.terms], free, *hand_prior(start))
-        return start
-
     if hand.support.any():
         both = pose.skinned(hand_landmark_skin(hand.side)), hand.landmarks
         palm = [(points[9] - points[0], points[5] - points[17]) for points in both]
         turned = pose.turned_to({wrist: turn(palm[0], palm[1]) @ pose.rotations[wrist]})
         start = _twisted(pose, hand.side, (turned.angles[wrist, 0] + turned.angles[elbow, 0] + 3.4) % (2 * np.pi) - 3.4)
-        return settled(start.turned_to({wrist: turned.rotations[wrist]}).within_limits())
-    candidates = [settled(pose), *(settled(_twisted(pose, hand.side, twist)) for twist in (-1.6, 1.0))]
-    return min(candidates, key=lambda each: hand.term.misfit(each) + 0.01 * each.angles[wrist, 0] ** 2)
+        return _settled(start.turned_to({wrist: turned.rotations[wrist]}).within_limits(), hand)
+    starts = [pose, *(_twisted(pose, hand.side, twist) for twist in TWISTS)]
+    return min((_settled(each, hand) for each in starts), key=lambda each: _cost(each, hand))
+
+
+def clenched(pose: Pose, hand: Hand) -> tuple[Pose, Hand]:
+    """As a fist, if that lies better on the hand's points. The network sees fingers in a lump, and is then ignored."""
+    misfit, bones = hand.term.misfit(pose), np.reshape(finger_bones(hand.side), (5, 3))
+    reach = np.linalg.norm(hand.term.points - pose.joints[JOINT[f"{hand.side}_wrist"]], axis=1)
+    if np.quantile(reach, 0.98) > FIST_REACH:
+        return pose, hand
+    angles, blind = pose.angles.copy(), replace(hand, support=np.zeros(21))
+    angles[bones[1:], 1:], angles[bones[0], 1:] = np.radians(FIST), np.radians(FIST_THUMB)
+    angles[JOINT[f"{hand.side}_wrist"], 1:] = 0
+    start = replace(pose, angles=angles)
+    starts = [start, *(_twisted(start, hand.side, twist) for twist in (0, *TWISTS) if hand.support.mean() < SURE)]
+    best = min((_settled(each, blind, fingers=False) for each in starts), key=lambda each: _cost(each, hand))
+    return (best, blind) if hand.term.misfit(best) < misfit else (pose, hand)
+
+
+def _settled(pose: Pose, hand: Hand, fingers: bool = True) -> Pose:
+    wrist, elbow = JOINT[f"{hand.side}_wrist"], JOINT[f"{hand.side}_elbow"]
+    free = FreeParameters([elbow, wrist, *finger_bones(hand.side)[: None if fingers else 3]])
+    anchor = PointConstraint(template().joints[[wrist]], pose.joints[[wrist]], np.array([0.008]))
+    terms = replace(hand, term=replace(hand.term, tolerance=0.015)).terms
+    for _ in range(4):
+        pose = step(pose, [anchor, *terms], free, *hand_prior(pose))
+    return pose
+
+
+def _cost(pose: Pose, hand: Hand) -> float:
+    return float(hand.term.misfit(pose) + 0.01 * pose.angles[JOINT[f"{hand.side}_wrist"], 0] ** 2)
 
 
 def _twisted(pose: Pose, side: str, twist: float) -> Pose:

@@ -27,6 +27,7 @@ from .markers import marked_starts, marker_constraint
 from .multi_start import Hypothesis, MultiStart
 
 HUMAN_COST = 0.25  # under which the human template explains a figure, and gives it a truer skin and fingers
+HUMAN_SHAPE = 15.0  # standard deviations, past which it has only done so by becoming a doll itself
 
 
 def fit_by_shape(
@@ -54,7 +55,7 @@ def fit_by_shape(
     pins = (marker_constraint({name: scan.from_scan(place) for name, place in markers.items()}),) if marked else ()
     human = MultiStart(scan.outer, hypotheses[0].landmarks, pins)
     human.attempt(human.seen)
-    if human.best.cost < HUMAN_COST:
+    if human.best.cost < HUMAN_COST and np.abs(human.best.pose.shape).max() < HUMAN_SHAPE:
         human.free_limbs()
         return scan, finished(human, scan, settings)
     return scan, _as_fit(scan, hypotheses)

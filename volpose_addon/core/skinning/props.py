@@ -12,7 +12,8 @@ from ..model.arrays import Bytes, Floats, Indices, Mask
 from ..model.parallel import one_blas_thread
 from ..model.skeleton import DOUBTFUL, SIDES, Joints
 from ..model.surface import Surface
-from .balls import ball_points, find_ball
+from ..scan.balls import find_ball
+from .balls import ball_points
 from .binding import PARTS, normalised, oriented_graph, parts_of_bones
 from .furniture import find_furniture
 from .props_and_scenery import FOREIGN, Clearance, find_floor, find_props

@@ -16,6 +16,7 @@ RINGS = 32  # of a ball, from pole to pole
 TEXELS = (128, 512)  # from pole to pole, at least and at most
 SEEN = 0.12  # radians: further than this from any sample, a ball was hidden
 ROUGH = 0.06  # of the radius: a sample that is further off the sphere is of something else
+STRAY, SMOOTH = 4.0, 0.01  # times the usual rise, and of the radius: a bump that is higher than both is a finger's
 FRINGE = 0.012  # metres from the person's points, within which a ball may have their colour
 TRIANGLES = 20_000
 
@@ -38,7 +39,9 @@ def ball_mesh(sphere: Sphere, seen: Cloud, person: Floats) -> Surface:
     outwards = _directions(uvs[firsts])
     angles, near = tree.query(outwards, min(len(directions), max(8, len(directions) // 200)))
     shares = np.exp(-np.square(angles / SEEN))
-    heights = (shares * sphere.heights(seen.points)[near]).sum(axis=1) / (shares.sum(axis=1) + 0.1 * shares.shape[1])
+    rises = sphere.heights(seen.points)
+    most = max(STRAY * float(np.median(np.abs(rises))), SMOOTH * sphere.radius)
+    heights = (shares * rises.clip(-most, most)[near]).sum(axis=1) / (shares.sum(axis=1) + 0.1 * shares.shape[1])
     points = sphere.centre + (sphere.radius + heights[:, None]) * outwards
     if seen.colours is None:
         return Surface(points, None, vertices[corners])

@@ -15,8 +15,8 @@ from ..geometry.transforms import rigid, se3_increment, se3_jacobian
 from ..model.arrays import Floats, Mask
 from ..model.skeleton import HUMAN, Joints
 from ..model.surface import Surface
+from ..scan.balls import RADII, ROUND
 from ..scan.outer_surface import unsigned_normals
-from ..skinning.balls import RADII, ROUND
 from ..skinning.props import find_objects
 from ..skinning.proxy_body import template_proxy
 from .frame_sampler import FrameSampler
