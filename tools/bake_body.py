@@ -15,6 +15,7 @@ from scipy.spatial import KDTree
 from volpose_addon.core.body_model.template import JOINT, TEMPLATE_HEIGHT
 from volpose_addon.core.model.arrays import Floats, Indices
 from volpose_addon.core.model.keypoints import side_axes
+from volpose_addon.core.model.kinematics import ancestor_matrix
 from volpose_addon.core.model.rotations import swing, turn, unit
 from volpose_addon.core.model.skeleton import (
     ALL_JOINTS,
@@ -54,7 +55,7 @@ JOINT_OFFSETS: dict[str, tuple[float, float, float]] = {
     "neck": (0, 0.018, -0.025),
     "head": (0, 0.04, 0.02),
     "clavicle": (-0.025, -0.01, -0.025),
-    "shoulder": (-0.011, 0.001, -0.007),
+    "shoulder": (-0.008, -0.001, 0.006),
     "elbow": (-0.001, 0, 0.009),
     "wrist": (0.009, 0, 0),
     "hip": (-0.015, 0.032, 0.002),
@@ -75,6 +76,8 @@ JOINT_OFFSETS: dict[str, tuple[float, float, float]] = {
     "pinky_3": (0.012, 0, 0),
     "ankle": (0.005, -0.004, 0.011),
 }
+SHOULDER = (0.35, 0.8)  # the shares of an arm in MakeHuman's weights at which it has none and all of the template's
+ARMPIT, ARMPIT_DEPTH = (0.25, 1.0), (0.04, 0.08)  # the same under the arm, and the metres down over which it takes over
 BUILD_SPREAD = 0.75  # of the population's: the designed modes below cover part of the same ground
 
 TRUNK = ("pelvis", "spine", "chest", "upper_chest")
@@ -245,6 +248,17 @@ def with_rig_joints(source: FrameSource, mean: Floats) -> Floats:
     return moved
 
 
+def tightened(weights: Floats, points: Floats, joints: Floats) -> Floats:
+    """With each arm's blend into the trunk narrowed. MakeHuman's drags the neck and ribs along, and loses volume."""
+    for side in SIDES:
+        arm = ancestor_matrix(HUMAN.parents)[:, JOINT[f"{side}_shoulder"]] > 0
+        shares = weights[:, arm].sum(axis=1, keepdims=True)
+        depths = np.interp(joints[JOINT[f"{side}_shoulder"], 2] - points[:, 2:], ARMPIT_DEPTH, (0, 1))
+        wanted = (1 - depths) * np.interp(shares, SHOULDER, (0, 1)) + depths * np.interp(shares, ARMPIT, (0, 1))
+        weights = weights * np.where(arm, wanted / (shares + 1e-9), (1 - wanted) / np.maximum(1 - shares, 1e-6))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
 def outer_vertices(points: Floats, normals: Floats) -> Indices:
     """Those that do not look straight at more of the body, as inside the mouth and eye sockets."""
     tree = KDTree(points)
@@ -276,18 +290,19 @@ def main() -> None:
     kept = np.concatenate(groups)
     points = mean[kept]
     points[2 * len(JOINT) : len(skeleton)] = source.joints(bare)
+    weights = tightened(source.weights, mean, source.joints(mean))
     np.savez_compressed(
         Path(__file__).parents[1] / "volpose_addon" / "assets" / "body.npz",
         points=points.astype("f4"),
         normals=normals[kept].astype("f2"),
-        weights=source.weights[kept].astype("f2"),
+        weights=weights[kept].astype("f2"),
         modes=np.stack(list(modes.values()), axis=-1)[kept].astype("f2"),
         mode_names=list(modes),
         group_sizes=[len(group) for group in groups],
         to_t_pose=to_t_pose(source, mean),
         mesh_points=vertices.astype("f4"),
         mesh_faces=source.faces.astype("u2"),
-        mesh_weights=source.weights[: source.count].astype("f2"),
+        mesh_weights=weights[: source.count].astype("f2"),
     )
 
 

@@ -11,6 +11,7 @@ from ..model.parallel import one_blas_thread
 from ..model.rotations import unit
 from ..model.skeleton import FINGER_JOINTS, SIDES, Joints, kind_of
 from ..model.surface import Surface
+from .folds import limit_slope
 from .garments import find_drapes, find_sheets, find_skirt, share_between_legs
 from .props_and_scenery import find_floor, find_props, find_scenery
 from .proxy_body import ProxyBody, body_size
@@ -43,6 +44,7 @@ class Binding:
     weights: Weights
     scenery: Mask  # (points,): floor and strays, which follow the pelvis
     parts: Indices  # (points,): the body part that each point was given to, as an index into PARTS
+    skirt: Mask | None = None  # (points,): cloth that hangs round both legs, where `bind` has found any
 
 
 def bind(surface: Surface, joints: Joints, proxy: ProxyBody, influences: int = 4) -> Binding:
@@ -50,9 +52,10 @@ def bind(surface: Surface, joints: Joints, proxy: ProxyBody, influences: int = 4
     surface, joints, proxy = normalised(surface, joints, proxy)
     with one_blas_thread():
         patches, scenery = _graph_and_scenery(surface, joints, proxy)
-        table, parts, patches = _patch_weights(surface, patches, joints, proxy, scenery)
+        table, parts, skirt, patches = _patch_weights(surface, patches, joints, proxy, scenery)
         weights = _interpolated(surface.points, patches, table, influences)
-        return Binding(weights, scenery[patches.of_point], parts.astype(np.int8)[patches.of_point])
+        own = patches.of_point
+        return Binding(weights, scenery[own], parts.astype(np.int8)[own], skirt[own] if skirt.any() else None)
 
 
 def scenery_in(surface: Surface, joints: Joints, proxy: ProxyBody) -> Mask:
@@ -100,8 +103,8 @@ def _oriented(patches: SurfaceGraph, outwards: Floats, gaps: Floats, is_cloud: b
 
 def _patch_weights(
     surface: Surface, patches: SurfaceGraph, joints: Joints, proxy: ProxyBody, scenery: Mask
-) -> tuple[Floats, Indices, SurfaceGraph]:
-    """(patches, bones), each patch's part, and the patches without the links between limbs that only touch."""
+) -> tuple[Floats, Indices, Mask, SurfaceGraph]:
+    """(patches, bones), each patch's part, a skirt's, and the patches without links between limbs that only touch."""
     names, part_of_bone = np.array(PARTS), parts_of_bones(joints)
     shares = proxy.weights @ np.eye(len(names), dtype=np.float32)[part_of_bone]
     keys = np.hstack([patches.centres, TURN * patches.normals]).astype(np.float32)
@@ -145,13 +148,15 @@ def _patch_weights(
     patches = patches.with_links(joined & ~rigid[ends].any(axis=1))
     reach = np.select([cloth, in_hand], [CLOTH_REACH, HAND_REACH], WEIGHT_REACH)[patches.links].mean(axis=1)
     table = patches.smoothed(table, confidence, reach)
+    for side in SIDES:
+        limit_slope(table, patches, joints, joints.names.index(f"{side}_shoulder"))
     if drapes.any():
         _without_arms(
-            table, np.minimum(2 * patches.smoothed(1.0 * drapes, np.ones(len(table)), WEIGHT_REACH), 1), joints
+            table, np.minimum(3 * patches.smoothed(1.0 * drapes, np.ones(len(table)), WEIGHT_REACH), 1), joints
         )
     for side in SIDES:
         _close_fist(table, patches, labels == f"{side}_hand", joints, side)
-    return sharpen_weights(table, joints), parts, patches
+    return sharpen_weights(table, joints), parts, cloth & is_skirt, patches
 
 
 def _transferred(
