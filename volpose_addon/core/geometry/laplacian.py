@@ -1,5 +1,7 @@
 """Values on a mesh's vertices: evened out, filled in, and measured along the surface."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -44,9 +46,22 @@ def screened(links: sparse.csr_matrix, values: Floats, pulls: Floats, fixed: Mas
             for column, own in enumerate(sums.T):
                 result[free, column] = cg(system, own, result[free, column], rtol=1e-3)[0]
             return result
-        factors = splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-        result[free] = factors.solve(sums)
+        result[free] = factorised(system)(sums)
     return result
+
+
+def smoothing(links: sparse.csr_matrix, pulls: Floats) -> Callable[[Floats], Floats]:
+    """`screened` as a function of the values, for several fields one after another."""
+    if len(pulls) > MOST_FACTORED:
+        return lambda values: screened(links, values, pulls)
+    solve = factorised(sparse.diags(np.ravel(links.sum(axis=1)) + pulls) - links)
+    return lambda values: solve(pulls[:, None] * values)
+
+
+def factorised(system: sparse.spmatrix) -> Callable[[Floats], Floats]:
+    """The solver of a system that needs no pivoting, as one that is positive definite does not."""
+    factors = splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return lambda sums: np.asarray(factors.solve(sums))
 
 
 def geodesic_distances(lengths: sparse.csr_matrix, sources: Mask, limit: float = np.inf) -> Floats:

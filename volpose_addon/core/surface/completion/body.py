@@ -76,6 +76,10 @@ class Body:
     parts: Indices  # (points,), into PARTS
     joints: Joints
 
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points)
+
     def posed(self, joints: Joints) -> "Body":
         blend = blend_between(self.weights, self.joints, joints)
         normals = unit(np.einsum("nab,nb->na", blend[..., :3], self.normals))

@@ -9,23 +9,20 @@ from ...geometry.half_edges import area_normals, compacted, smooth_normals
 from ...geometry.laplacian import adjacency, averaging, edge_lengths, geodesic_distances, mesh_edges, screened
 from ...model.arrays import Floats, Indices, Mask
 from ...model.rotations import unit
-from ...model.skeleton import Joints
-from ...skinning.rest_pose import blend_between
-from ...skinning.weights import Weights
+from ...skinning.binding import PARTS
 from .body import Body
 from .scan import Scan
 
 FILLET = 0.008  # from a bridge: always removed
 MARGIN = 0.004  # round what is removed for a reason of its own
 TONGUE = 0.014  # half the width of what is left between removed parts, under which it goes too
-REACH = 0.06  # from a bridge: the furthest that fillets and stains are removed
-FLAP = 0.04  # beyond that, for what stands right off the body
+REACH = 0.045  # from a bridge: the furthest that fillets and stains are removed
+FLAP = 0.015  # beyond that, for what stands right off the body
 SURROUNDINGS = 0.12  # from a bridge: what a part's own colour is read from
 STRAIN = 1.8  # of an edge's length, past which opening the pose has made a wing of it
+STREAK, SLACK = 3.5, 0.008  # the same, and metres more, past which it is as bad as a bridge
 FACING = 0.25  # the cosine between a normal and the body's, under which the surface is turning to the other limb
-LEDGE, LEVEL = 0.03, 0.7  # a normal whose cosine with those this far around is less lies on a ledge or a flap
-FOLDED = 0.2  # the cosine between an unposed face's normal and where its bones turned it, under which it has folded
-CRUMPLE = 0.0015  # square metres of such faces
+LEDGE, LEVEL = 0.03, 0.4  # a normal whose cosine with those this far around is less lies on a ledge or a flap
 UNLIKE = 12.0  # CIELAB units
 SPECK, SHORT = 0.0008, 0.08  # square metres and metres: webs that are smaller and open less are only creases
 MODELLED = 0.25  # the same length on a modelled mesh, whose creases are coarse and whose limbs are seldom fused
@@ -40,6 +37,19 @@ def bridge_ends(scan: Scan, webs: Mask) -> Mask:
     longest = edge_lengths(scan.opened, mesh_edges(faces)).max(initial=0)
     ends[faces] = longest > MODELLED if scan.is_modelled else area > SPECK or longest > SHORT
     return ends
+
+
+def streaks(scan: Scan, kept: Mask) -> Mask:
+    """The (faces,) of an armpit that is open enough not to tear, but whose colours opening it would draw out."""
+    found, on_arm = np.zeros(len(kept), bool), np.char.endswith(PARTS, "_arm")[scan.parts]
+    near = np.flatnonzero(kept & (on_arm | (scan.parts == PARTS.index("trunk")))[scan.faces].all(axis=1))
+    if scan.skirt is not None:
+        near = near[~scan.skirt[scan.faces[near, 0]]]
+    for some in np.array_split(near, len(near) // (10 * BLOCK) + 1) if not scan.is_modelled else ():
+        edges = scan.faces[some][:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+        before, after = (edge_lengths(each, edges).reshape(-1, 3) for each in (scan.points, scan.opened))
+        found[some] = (after > STREAK * before + SLACK).any(axis=1)
+    return found
 
 
 def around_contacts(scan: Scan, body: Body, bridges: Mask, gone: Mask) -> Mask:
@@ -106,20 +116,6 @@ def _foreign(points: Floats, opened: Floats, colours: Floats, parts: Indices, di
         own, theirs = (np.partition(np.where(side, unlike, 1e3), 2, axis=1)[:, 2] for side in (~other, other))
         foreign[some] = (own > UNLIKE) & (own < 1e3) & (theirs < 0.7 * own)
     return foreign
-
-
-def crumpled(scan: Scan, kept: Mask, weights: Weights, posed: Joints, opened: Joints) -> Mask:
-    """The faces beside the cuts that unposing folds over, as it does a wide sleeve, if there are enough to matter."""
-    on_cut, folds = np.zeros((2, len(scan.points)), bool)
-    on_cut[scan.faces[~kept]] = True
-    faces = scan.faces[kept & (weights.values[:, 0] < 1)[scan.faces[:, 0]]]
-    rim = scan.opened[np.unique(faces[on_cut[faces]])]
-    faces = faces[KDTree(rim).query(scan.opened[faces[:, 0]], distance_upper_bound=FLAP, eps=0.3)[0] < np.inf]
-    before, after = (area_normals(each, faces) for each in (scan.points, scan.opened))
-    due = np.einsum("nab,nb->na", blend_between(weights[faces[:, 0]], posed, opened)[..., :3], before)
-    is_folded = np.sum(due * after, axis=1) < FOLDED * np.linalg.norm(due, axis=1) * np.linalg.norm(after, axis=1)
-    folds[faces[is_folded]] = np.linalg.norm(before[is_folded], axis=1).sum() / 2 > CRUMPLE
-    return kept & folds[scan.faces].any(axis=1)
 
 
 def adrift(scan: Scan, kept: Mask) -> Mask:

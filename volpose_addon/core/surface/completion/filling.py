@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from ...geometry.graphs import connected_components
 from ...geometry.half_edges import area_normals, compacted, opposite_half_edges, smooth_normals
-from ...geometry.laplacian import averaging, edge_lengths, mesh_edges
+from ...geometry.laplacian import averaging, edge_lengths, factorised, mesh_edges
 from ...geometry.stitching import border_edges, stitch, without_spikes
 from ...geometry.subdivision import split_long_edges
 from ...model.arrays import Floats, Indices, Mask
@@ -39,6 +38,7 @@ class Filling:
     faces: Indices
     rim: Indices  # the scan's number for each of the first
     hands: Indices  # the body's for each of the next
+    origins: Indices  # (faces,): the scan's face that each was taken over from, or -1
 
     @property
     def is_rim(self) -> Mask:
@@ -47,6 +47,26 @@ class Filling:
     @property
     def in_hands(self) -> slice:
         return slice(len(self.rim), len(self.rim) + len(self.hands))
+
+    def left_of(self, kept: Mask) -> Mask:
+        """The scan's kept faces, less those that it has taken over."""
+        kept = kept.copy()
+        kept[self.origins[self.origins >= 0]] = False
+        return kept
+
+    def taking(self, scan: Scan, kept: Mask, taken: Mask) -> "Filling":
+        """With some of the scan's kept faces too. Their vertices are its own, unless another kept face has them."""
+        count, first = len(scan.points), len(self.rim)
+        taken, is_held = taken & kept & scan.is_solid, np.zeros(count, bool)
+        is_held[scan.faces[self.left_of(kept) & ~taken]] = True
+        origins = np.setdiff1d(np.flatnonzero(taken), self.origins)
+        theirs = np.union1d(self.rim, scan.faces[origins])
+        rim, freed = theirs[is_held[theirs]], theirs[~is_held[theirs]]
+        numbers, own = np.empty(count, np.int32), len(rim) + np.arange(len(self.points) - first)
+        numbers[rim], numbers[freed] = np.arange(len(rim)), len(rim) + len(own) + np.arange(len(freed))
+        faces = np.vstack([np.append(numbers[self.rim], own)[self.faces], numbers[scan.faces[origins]]])
+        points = np.vstack([scan.opened[rim], self.points[first:], scan.opened[freed]])
+        return Filling(points, faces, rim, self.hands, np.append(self.origins, origins))
 
 
 def fill(scan: Scan, kept: Mask, rim: Indices, samples: Samples, wrapping: Wrapping, grafted: Mask) -> Filling:
@@ -85,7 +105,8 @@ def fill(scan: Scan, kept: Mask, rim: Indices, samples: Samples, wrapping: Wrapp
     points = _faired(points, faces, second, wrapping) if len(points) > second and len(faces) else points
     points = _unfolded(points, np.vstack([faces, beside]), second)
     used, faces = compacted(np.vstack([faces, hand_faces]), len(points))
-    return Filling(points[used], faces, old[used[used < first]], hands[used[(used >= first) & (used < second)] - first])
+    hands = hands[used[(used >= first) & (used < second)] - first]
+    return Filling(points[used], faces, old[used[used < first]], hands, np.full(len(faces), -1))
 
 
 def _along(ends: Floats) -> Floats:
@@ -113,9 +134,8 @@ def _faired(points: Floats, faces: Indices, fixed: int, wrapping: Wrapping) -> F
     count = len(points)
     bending = (sparse.identity(count) - averaging(count, edges)).tocsr()[fixed:]
     free = bending[:, fixed:]
-    system = (free.T @ free + sparse.diags(pulls)).tocsc()
-    factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    return np.vstack([points[:fixed], points[fixed:] - factors.solve(free.T @ (bending @ points))])
+    changes = factorised(free.T @ free + sparse.diags(pulls))(free.T @ (bending @ points))
+    return np.vstack([points[:fixed], points[fixed:] - changes])
 
 
 def _unfolded(points: Floats, faces: Indices, fixed: int) -> Floats:

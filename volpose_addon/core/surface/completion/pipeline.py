@@ -21,10 +21,12 @@ from ...skinning.rest_pose import blend_between, open_pose, unposed
 from ...skinning.split_fused_limbs import find_webs
 from .body import Body, fitted_body
 from .colouring import Colouring, colour
-from .contacts import adrift, around_contacts, bridge_ends, crumpled
+from .contacts import adrift, around_contacts, bridge_ends, streaks
 from .filling import Filling, fill
 from .hands import hands_to_replace
 from .holes import guessed, rim_edges, scraps
+from .ironing import crumpled, ironed
+from .lining import lined
 from .other_frames import Frame, OtherFrames
 from .scan import Scan
 from .weighting import Anchors, anchors_of, bind_seen, carried_over, extended, rows_of
@@ -87,28 +89,28 @@ def complete(
         body = fitted_body(replace(proxy, points=placed(proxy.points)), scanned, open_pose(scanned))
         posed = body.posed(scanned)
         scan = _prepared(surface, placed(surface.points), binding, posed, body.joints)
-        scan = replace(scan, cloud=Cloud(placed(cloud.points), cloud.colours) if cloud else None)
+        source = Cloud(placed(cloud.points), cloud.colours) if cloud else None
+        scan = replace(scan, cloud=source, polygons=polygons, skirt=binding.skirt)
         binding.scenery[np.abs(scan.points).max(axis=1) > STRAY] = True
-        kept, grafted = _kept(scan, binding, body, posed, polygons)
+        kept, grafted = _kept(scan, binding, body, posed)
         is_fused = bool((~kept & ~binding.scenery[scan.faces].any(axis=1)).any())
         if not len(rim_edges(scan, kept)):
             return Completion(binding.scenery, None, binding, is_fused)
         seen = _rebound(scan, kept, joints, proxy, influences, posed, body.joints)
-        if (folds := crumpled(scan, kept, seen.binding.weights, scanned, body.joints)).any():
-            seen = _rebound(
-                scan, kept := _tidied(scan, kept & ~folds, polygons), joints, proxy, influences, posed, body.joints
-            )
+        folds = crumpled(scan, kept, seen.binding.weights, scanned, body.joints)
         frames = [Frame(placed(each.points), each.colours, on_an_adult(pose)) for each, pose in other_frames]
-        if not (rebuilt := _rebuilt(scan, kept, grafted, body, posed, frames)):
+        if not (rebuilt := _rebuilt(scan, kept, folds, grafted, body, posed, frames)):
             return Completion(binding.scenery, None, binding, is_fused)
         filling, anchors, colouring = rebuilt
         new = ~filling.is_rim
         weights = carried_over(filling.faces, ~new, seen.binding.weights[filling.rim], anchors, joints)[new]
         points = transform(blend_between(weights, body.joints, scanned), filling.points[new]) * size + origin
     points_kept = seen.points & ~binding.scenery
+    points_kept[surface.faces[kept]] = False
+    kept = filling.left_of(kept)
     points_kept[surface.faces[kept]] = True
     final = extended(rows_of(seen.binding, points_kept), weights, joints)
-    numbers = np.append(seen.twins[filling.rim], len(points_kept) + np.arange(new.sum()))
+    numbers = np.append(_twins(scan, kept)[filling.rim], len(points_kept) + np.arange(new.sum()))
     rows = np.cumsum(np.append(points_kept, np.ones(new.sum(), bool))) - 1
     way = np.s_[:, :: -1 if scan.flipped[colouring.donors].mean() > 0.5 else 1]
     patch = Patch(
@@ -128,7 +130,6 @@ def complete(
 @dataclass(frozen=True)
 class _Seen:
     points: Mask  # those that are not on removed faces alone
-    twins: Indices  # for each welded vertex, one of those in its place
     binding: Binding  # of every point, though it holds only for those and for welded vertices
 
 
@@ -136,13 +137,19 @@ def _rebound(
     scan: Scan, kept: Mask, joints: Joints, proxy: ProxyBody, influences: int, posed: Body, opened: Joints
 ) -> _Seen:
     """As Rebind will, bind the kept faces alone. The scan's open pose and parts follow."""
-    assert scan.surface.faces is not None
     seen, binding = bind_seen(scan.surface, kept, joints, proxy, influences)
-    twins, corners = np.arange(len(seen)), scan.surface.faces[kept]
-    twins[scan.faces[kept]] = np.where(scan.flipped[kept, None], corners[:, ::-1], corners)
+    twins = _twins(scan, kept)
     binding, own = rows_of(binding, (np.cumsum(seen) - 1)[twins]), seen[twins]
     scan.opened[own], scan.parts[own] = _opened(scan.points, binding, posed, opened)[own], binding.parts[own]
-    return _Seen(seen, twins, binding)
+    return _Seen(seen, binding)
+
+
+def _twins(scan: Scan, kept: Mask) -> Indices:
+    """For each welded vertex, one of the surface's own in its place, on a kept face if there is any."""
+    assert scan.surface.faces is not None
+    twins, corners = np.arange(len(scan.points)), scan.surface.faces[kept]
+    twins[scan.faces[kept]] = np.where(scan.flipped[kept, None], corners[:, ::-1], corners)
+    return twins
 
 
 def _prepared(surface: Surface, points: Floats, binding: Binding, posed: Body, opened: Joints) -> Scan:
@@ -165,29 +172,28 @@ def _opened(points: Floats, binding: Binding, posed: Body, opened: Joints) -> Fl
     return apart
 
 
-def _kept(scan: Scan, binding: Binding, body: Body, posed: Body, polygons: Indices | None) -> tuple[Mask, Mask]:
+def _kept(scan: Scan, binding: Binding, body: Body, posed: Body) -> tuple[Mask, Mask]:
     """The faces that are the person's own seen surface, and the vertices of the body that replace hands."""
     own = ~binding.scenery[scan.faces].any(axis=1)
     coarse, clusters = scan.coarsened()
     bridges, scenery = np.zeros((2, len(coarse.points)), bool)
     scenery[clusters[binding.scenery]] = True
-    bridges[clusters[bridge_ends(scan, own & find_webs(scan.points, scan.faces, binding.weights, posed.joints))]] = True
+    webs = own & find_webs(scan.points, scan.faces, binding.weights, posed.joints) | streaks(scan, own)
+    bridges[clusters[bridge_ends(scan, webs)]] = True
     gone, touched, grafted = hands_to_replace(coarse, posed, bridges)
     gone = around_contacts(coarse, body, bridges | touched | guessed(coarse), gone) | scraps(coarse, scenery)
-    return _tidied(scan, own & ~gone[clusters][scan.faces].any(axis=1), polygons), grafted
+    return _tidied(scan, own & ~gone[clusters][scan.faces].any(axis=1)), grafted
 
 
-def _tidied(scan: Scan, kept: Mask, polygons: Indices | None) -> Mask:
-    for _ in range(0 if kept.all() else 1 if polygons is None else 2):
-        kept = without_spikes(scan.faces, kept)
-        if polygons is not None:
-            kept = ~np.isin(polygons, polygons[~kept])
+def _tidied(scan: Scan, kept: Mask) -> Mask:
+    for _ in range(0 if kept.all() else 1 if scan.polygons is None else 2):
+        kept = ~scan.whole_polygons(~without_spikes(scan.faces, kept))
         kept &= ~adrift(scan, kept)
     return kept
 
 
 def _rebuilt(
-    scan: Scan, kept: Mask, grafted: Mask, body: Body, posed: Body, frames: Sequence[Frame]
+    scan: Scan, kept: Mask, folds: Mask, grafted: Mask, body: Body, posed: Body, frames: Sequence[Frame]
 ) -> tuple[Filling, Anchors, Colouring] | None:
     if not len(rim := rim_edges(scan, kept)):
         return None
@@ -200,5 +206,6 @@ def _rebuilt(
     filling = fill(scan, solid, rim, samples, wrapping, grafted)
     if not len(filling.faces):
         return None
-    colouring = colour(filling, scan, solid, samples, wrapping, others, posed, removed)
-    return filling, anchors_of(filling, wrapping), colouring
+    filling, lining = lined(ironed(filling, scan, solid, folds, body), scan, solid, samples, wrapping)
+    colouring = colour(filling, lining, scan, solid, samples, wrapping, others, posed, removed)
+    return filling, anchors_of(filling, wrapping, lining), colouring

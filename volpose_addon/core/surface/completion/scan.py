@@ -57,6 +57,12 @@ class Scan:
     flipped: Mask  # (faces,): faces inwards in the surface
     parts: Indices  # (points,), into PARTS
     cloud: Cloud | None = None  # that the mesh was made from, in the scanned pose
+    polygons: Indices | None = None  # (faces,): triangles that have one number go together
+    skirt: Mask | None = None  # (points,), if there is one
+
+    @property
+    def has_colour(self) -> bool:
+        return self.surface.colours is not None or self.surface.textures is not None
 
     @cached_property
     def is_solid(self) -> Mask:
@@ -82,6 +88,10 @@ class Scan:
         areas = np.bincount(self.pieces, np.linalg.norm(area_normals(self.points, self.faces), axis=1))
         order = large[np.lexsort((areas[large], counts[large]))]
         return bool(np.any((np.diff(counts[order]) == 0) & (np.diff(areas[order]) < TWIN_AREA * areas[order[1:]])))
+
+    def whole_polygons(self, chosen: Mask) -> Mask:
+        """Some faces, and the others of their polygons."""
+        return chosen if self.polygons is None else np.isin(self.polygons, self.polygons[chosen])
 
     def coarsened(self) -> tuple["Scan", Indices]:
         """With the connected vertices of each small cell as one, if it is far finer; and the number of each's."""

@@ -8,9 +8,8 @@ from ...geometry.graphs import weld_vertices
 from ...geometry.half_edges import compacted
 from ...geometry.laplacian import adjacency, edge_lengths, mesh_edges, screened
 from ...model.arrays import Floats, Indices, Mask
-from ...model.kinematics import ancestor_matrix
 from ...model.parallel import one_blas_thread
-from ...model.skeleton import SIDES, Joints
+from ...model.skeleton import Joints
 from ...model.surface import Surface
 from ...skinning.binding import Binding, bind, parts_of_bones
 from ...skinning.proxy_body import ProxyBody
@@ -21,7 +20,7 @@ from .filling import Filling
 from .wrapping import Wrapping
 
 REACH = 0.03  # over which new vertices pass from their rim's weights to the body's
-SHOULDER = 0.15  # the share of an arm in the body's weights, under which it has none in the skin's
+TAKEN = -1.0  # in place of the pull, on a face that was the scan's own
 FIRM = 20.0  # the pull on a hand, which is the body's own
 
 
@@ -39,44 +38,40 @@ class Anchors:
         return Anchors(places, pulls)
 
 
-def anchors_of(filling: Filling, wrapping: Wrapping) -> Anchors:
+def anchors_of(filling: Filling, wrapping: Wrapping, lining: Mask) -> Anchors:
+    """What was the scan's own, and the vertices of a skirt's `lining`, follow their rims alone."""
     mean, spacing = mean_body(), np.median(edge_lengths(filling.points, mesh_edges(filling.faces)))
     found = blend_nearest(wrapping.tree, np.column_stack([mean.points, wrapping.snugness]), filling.points)
     places, pulls = found[:, :3], found[:, 3] * (spacing / REACH) ** 2
     places[filling.in_hands], pulls[filling.in_hands] = mean.points[filling.hands], FIRM
+    pulls[lining], pulls[filling.faces[filling.origins >= 0]] = 0, TAKEN
     return Anchors(places, pulls)
 
 
 def bind_seen(surface: Surface, kept: Mask, joints: Joints, proxy: ProxyBody, influences: int) -> tuple[Mask, Binding]:
     """Without the faces that are not kept: the points that are left, and their binding."""
     assert surface.faces is not None
-    seen = np.ones(len(surface.points), bool)
-    seen[surface.faces[~kept]] = False
-    seen[surface.faces[kept]] = True
-    proxy = replace(proxy, weights=_tightened(proxy.weights, joints))
+    seen = _points_left(surface, kept)
     colours, faces = None if surface.colours is None else surface.colours[seen], surface.faces[kept]
     part = replace(surface.with_faces(kept), points=surface.points[seen], colours=colours)
     faces = (np.cumsum(seen, dtype=np.int32) - 1)[faces]
     return seen, bind(replace(part, faces=faces), joints, proxy, influences)
 
 
-def _tightened(table: Floats, joints: Joints) -> Floats:
-    """With each arm's blend into the trunk narrowed, or raising a lowered arm would drag the neck and ribs along."""
-    table = table.copy()
-    for side in SIDES:
-        arm = ancestor_matrix(joints.parents)[:, joints.names.index(f"{side}_shoulder")] > 0
-        shares = table[:, arm].sum(axis=1, keepdims=True)
-        wanted = np.interp(shares, (SHOULDER, 1), (0, 1))
-        table *= np.where(arm, wanted / (shares + 1e-9), (1 - wanted) / np.maximum(1 - shares, 1e-6))
-    return table / table.sum(axis=1, keepdims=True)
+def _points_left(surface: Surface, kept: Mask) -> Mask:
+    assert surface.faces is not None
+    left = np.ones(len(surface.points), bool)
+    left[surface.faces[~kept]] = False
+    left[surface.faces[kept]] = True
+    return left
 
 
 def carried_over(faces: Indices, rim: Mask, weights: Weights, anchors: Anchors, joints: Joints) -> Weights:
     """For the vertices of new faces, from the weights of those on the rim."""
-    table = _tightened(mean_body().weights_at(anchors.places, joints), joints)
+    table = mean_body().weights_at(anchors.places, joints)
     table[rim] = weights.matrix.toarray()
     bones = np.flatnonzero(table.any(axis=0))
-    table[:, bones] = screened(adjacency(len(rim), mesh_edges(faces)), table[:, bones], anchors.pulls, rim)
+    table[:, bones] = screened(adjacency(len(rim), mesh_edges(faces)), table[:, bones], anchors.pulls.clip(0), rim)
     return Weights.of(sharpen_weights(table, joints), weights.bones.shape[1])
 
 
@@ -101,7 +96,11 @@ def bind_completed(
     assert surface.faces is not None
     if rebuilt.all() or not rebuilt.any():
         return bind(surface, joints, proxy, influences)
-    seen, binding = bind_seen(surface, ~rebuilt, joints, proxy, influences)
+    # The scan's own faces count as they did when it was first bound, or their neighbours' weights would change.
+    was_seen = ~rebuilt | (anchors.pulls == TAKEN)[surface.faces].all(axis=1)
+    bound, binding = bind_seen(surface, was_seen, joints, proxy, influences)
+    seen = _points_left(surface, ~rebuilt)
+    binding = rows_of(binding, seen[bound])
     # The rim may belong to another object, or lie across a UV seam.
     order, twins = np.argsort(~seen, kind="stable"), np.empty(len(seen), int)
     twins[order] = order[weld_vertices(surface.points[order])]
