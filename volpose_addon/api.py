@@ -166,7 +166,7 @@ def scan(points: ArrayLike, colours: ArrayLike | None = None, faces: ArrayLike |
 
 
 def read(path: str | PathLike[str]) -> Surface:
-    """A PLY, PCD, XYZ, PTS or Draco file."""
+    """A scan in any format that needs no Blender, or a zip of one."""
     return read_scan(Path(path))
 
 

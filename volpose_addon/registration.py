@@ -5,6 +5,7 @@ import atexit
 import bpy
 
 from .core.detection import cpp_runtime
+from .formats.zips import clear_unpacked
 from .operators import character, job, lifting, retargeting
 from .operators.capture import calibrating, fusing
 from .operators.scan import corrections, importing, live_refit, markers, rig, settings_files
@@ -78,6 +79,7 @@ def unregister() -> None:
     for module in (overlay, thumbnails, live_refit):
         module.unregister()
     inference.stop_workers()
+    clear_unpacked()
     bpy.utils.unregister_cli_command(_commands.pop())
     for part in (importing, sequence_importing):
         bpy.types.TOPBAR_MT_file_import.remove(part.menu_entry)

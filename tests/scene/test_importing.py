@@ -83,7 +83,7 @@ def test_unit_and_up_axis_can_be_overridden(bpy, sample, write_cloud, tmp_path):
     assert (bpy.context.object.volpose.unit, bpy.context.object.volpose.up) == ("cm", "-z")
 
 
-@pytest.mark.parametrize("suffix", [*ALL_SUFFIXES, ".txt"])
+@pytest.mark.parametrize("suffix", [*ALL_SUFFIXES, ".zip", ".doc"])
 @pytest.mark.parametrize("content", [b"", b"glTF\x02\x00 cut short"])
 def test_a_bad_file_is_named_and_leaves_nothing(bpy, census, tmp_path, suffix, content):
     path, before = tmp_path / f"bad{suffix}", census()

@@ -20,9 +20,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("volpose", description="Turn a scan of a person into an armature.")
     commands = parser.add_subparsers(dest="command", required=True)
     rig = commands.add_parser("rig", help="rig scans", description="Rig each scan, and write DIR/<take>.<format>.")
-    kinds = (
-        f"a scan ({' '.join(ALL_SUFFIXES)}), a folder of them or of recordings, or a cache ({' '.join(CACHE_SUFFIXES)})"
-    )
+    scans, caches = " ".join(ALL_SUFFIXES), " ".join(CACHE_SUFFIXES)
+    kinds = f"a scan ({scans}), a folder or a zip of them, a folder of recordings, or a cache ({caches})"
     rig.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help=kinds)
     rig.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     rig.add_argument(

@@ -16,6 +16,7 @@ from ..core.detection import cpp_runtime
 from ..core.model.errors import VolPoseError
 from ..core.model.progress import Progress
 from ..core.model.settings import DECLARATIONS, Settings
+from ..formats.zips import clear_unpacked
 from ..worker.client import survive_closed_pipes
 from ..worker.inference import infer_in_worker
 from . import capture_commands as capture
@@ -43,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with outliving_the_reader():
         status = _command(sys.argv[1:] if argv is None else argv)
     if argv is None:
+        clear_unpacked()
         keep_exit_status(status)
     return status
 

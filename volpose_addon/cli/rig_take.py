@@ -16,7 +16,7 @@ from ..core.model.surface import Surface
 from ..core.tracking.tracker import Tracker
 from ..export.dispatch import write_outputs
 from ..export.document import Document, Performing
-from ..formats.inputs import BLENDER_SUFFIXES, TAKE_SUFFIX, check_input, is_cache, is_sequence, with_convention
+from ..formats.inputs import TAKE_SUFFIX, check_input, is_cache, is_sequence, needs_blender, with_convention
 from ..formats.markers_file import read_markers
 from ..formats.output_paths import claimed, spare_inputs, writing_in
 from ..formats.scans.ply_writing import stated_in
@@ -108,7 +108,7 @@ def _read(take: Take, options: BatchOptions) -> "tuple[Surface, Settings, Import
         from ..core.body_model.sample import sample_figure
 
         return sample_figure(), options.settings, None
-    if take.path.suffix.lower() not in BLENDER_SUFFIXES:
+    if not needs_blender(take.path):
         surface = read_scan(take.path)
         return surface, with_convention(options.settings, surface.points, stated_in(take.path)[1]), None
     from ..export.blend_file import linked_files, start_document

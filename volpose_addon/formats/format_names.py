@@ -17,8 +17,6 @@ _SHAPES = {
     ".dae": "Collada",
     ".e57": "E57",
     ".ksplat": "KSplat",
-    ".las": "LAS",
-    ".laz": "LAZ",
     ".npy": "NumPy",
     ".npz": "NumPy",
     ".oms": "Arcturus OMS",
@@ -54,13 +52,17 @@ _COMPANIONS = {
 }
 
 
+def format_name(suffix: str) -> str | None:
+    return (_SHAPES | _COMPANIONS).get(suffix.lower())
+
+
 def refuse_other_format(folder: Path, suffixes: Collection[str]) -> None:
     """Raises if the folder's numbered files are of a kind that is not among `suffixes`."""
     numbered = (file for file in folder.glob("[!.]*") if any(map(str.isdecimal, file.stem)) and file.is_file())
     counts = Counter(file.suffix.lower() for file in numbered if file.suffix and file.suffix.lower() not in suffixes)
     if series := [suffix for suffix, count in counts.items() if count > 1]:
         suffix = max(series, key=lambda suffix: (suffix in _SHAPES, suffix not in _COMPANIONS, counts[suffix]))
-        name = (_SHAPES | _COMPANIONS).get(suffix)
+        name = format_name(suffix)
         kind = f"{name} files ({suffix})" if name else f"{suffix} files"
         raise VolPoseError(
             f"{folder} holds {kind}, which VolPose does not read as these frames; use {', '.join(suffixes)}."

@@ -20,6 +20,7 @@ from .frame_times import (
     times_of,
     tokens,
 )
+from .inputs import TEXT_SUFFIXES
 
 NAMED = 4  # of the files that are left out
 RIVAL = 0.25  # of the longest series: any shorter one is taken for stray files
@@ -52,6 +53,9 @@ def find_series(path: Path, suffixes: Collection[str], read_times: bool = True) 
         files = sorted(file for file in folder.iterdir() if file.suffix.lower() in suffixes and file.name[0] != ".")
     except OSError as error:
         raise VolPoseError(f"{folder} cannot be opened ({error.strerror}); check its name and permissions.") from error
+    if path.suffix.lower() not in TEXT_SUFFIXES or path == folder:
+        shapes = [file for file in files if file.suffix.lower() not in TEXT_SUFFIXES]
+        files = shapes if sum(bool(_NUMBER.search(file.stem)) for file in shapes) > 1 else files
 
     def candidates(pattern: re.Pattern[str], split: Callable[[str], list[str]]) -> list[_Names]:
         found = sorted(_series(files, pattern, split), key=len, reverse=True)

@@ -16,11 +16,14 @@ from ..core.model.placement import METRES_PER_UNIT, Placement, find_placement
 from ..core.model.settings import Settings
 from ..core.model.surface import Surface
 from ..core.scan.segmentation import drop_nonfinite
-from ..formats.inputs import BLENDER_SUFFIXES, Convention, check_input, with_convention
+from ..formats.config import reading
+from ..formats.inputs import Convention, check_input, needs_blender, scan_in, with_convention
+from ..formats.scans.meshopt_gltf import unpacked_gltf
 from ..formats.scans.obj import has_one_textured_material, missing_libraries, read_obj, suits_blender
 from ..formats.scans.ply_writing import stated_in
 from ..formats.scans.readers import read_scan
 from ..formats.scans.splats import is_splat
+from ..formats.zips import is_unpacked
 from . import images
 from .context import set_mode
 from .importer_process import rehearse
@@ -59,11 +62,11 @@ class Imported:
 
 
 def import_with_blender(path: Path) -> Imported:
-    rehearse(path)
+    rehearse(path := scan_in(path))
     scene = bpy.context.scene
     before, rate = set(bpy.data.objects), (scene.render.fps, scene.render.fps_base)
     old_images = set(bpy.data.images)
-    importer = {".obj": _obj, ".stl": _stl, ".fbx": _fbx, ".glb": _gltf, ".gltf": _gltf}[path.suffix.lower()]
+    importer = {".obj": _obj, ".stl": _stl, ".fbx": _fbx}.get(path.suffix.lower(), _gltf)
     try:
         to_file, convention = importer(str(path.absolute()))
     # The importers are Python too, and a damaged file can raise anything in them.
@@ -82,6 +85,8 @@ def import_with_blender(path: Path) -> Imported:
     images.relink(new_images := set(bpy.data.images) - old_images, path.absolute().parent)
     for image in new_images:
         images.check_size(image)
+        if is_unpacked(images.file_of(image)) and images.file_of(image).is_file():
+            image.pack()
     if importer is _obj and (lost := missing_libraries(path)):
         for made in objects:
             made.data[MISSING] = lost
@@ -111,7 +116,8 @@ def _stl(path: str) -> tuple[Floats, Convention]:
 
 def _gltf(path: str) -> tuple[Floats, Convention]:
     detach_context()
-    bpy.ops.import_scene.gltf(filepath=path, disable_bone_shape=True)
+    with reading(Path(path)), unpacked_gltf(Path(path)) as plain:
+        bpy.ops.import_scene.gltf(filepath=str(plain), disable_bone_shape=True)
     as_imported = Placement("m", "y", 1 / bpy.context.scene.unit_settings.scale_length, np.zeros(3))
     return np.linalg.inv(as_imported.matrix), Convention("m", "y")
 
@@ -163,7 +169,7 @@ def import_upright(path: Path, settings: Settings) -> tuple[list[bpy.types.Objec
     check_input(path)
     set_mode("OBJECT")
     scale = units_per_metre(bpy.context.scene)
-    if path.suffix.lower() not in BLENDER_SUFFIXES:
+    if not needs_blender(path):
         surface = read_scan(path)
         with naming(path.name):
             points = drop_nonfinite(surface).points

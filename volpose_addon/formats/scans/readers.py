@@ -8,7 +8,10 @@ import numpy as np
 from ...core.model.surface import Surface
 from ..config import reading
 from ..errors import UnreadableError
+from ..inputs import TEXT_SUFFIXES, scan_in
 from .draco import read_draco
+from .las import read_las
+from .off import read_off
 from .packed_splats import read_dot_splat, read_spz
 from .pcd import read_pcd
 from .ply import read_ply, splat_cloud
@@ -17,16 +20,19 @@ from .xyz import read_xyz
 _READERS: dict[str, Callable[[Path], Surface]] = {
     ".ply": read_ply,
     ".pcd": read_pcd,
-    ".xyz": read_xyz,
-    ".pts": read_xyz,
     ".drc": read_draco,
+    ".off": read_off,
+    ".spz": lambda path: splat_cloud(read_spz(path)),
+    ".splat": lambda path: splat_cloud(read_dot_splat(path)),
+    **dict.fromkeys((".las", ".laz"), read_las),
+    **dict.fromkeys((".xyz", ".pts", *TEXT_SUFFIXES), read_xyz),
 }
-_READERS |= {".spz": lambda path: splat_cloud(read_spz(path)), ".splat": lambda path: splat_cloud(read_dot_splat(path))}
 SUFFIXES = tuple(_READERS)
 
 
 def read_scan(path: Path, reader: Callable[[Path], Surface] | None = None) -> Surface:
     """The mesh or cloud in a file, in the file's own coordinates and precision. Points that are NaN stay."""
+    path = scan_in(path)
     reader = reader or _READERS.get(path.suffix.lower())
     with reading(path):
         if reader is None:

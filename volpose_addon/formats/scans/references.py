@@ -47,9 +47,9 @@ def referenced_files(scan: Path) -> Iterator[Path]:
 def _other_names(scan: Path, libraries: list[Path]) -> Iterator[str]:
     for line in (line for file in libraries for line in file.read_text("utf-8-sig", "replace").splitlines()):
         yield from (line.strip()[space.end() :] for space in re.finditer(r"\s+", line.strip()))  # past any options
-    if scan.suffix.lower() in (".glb", ".fbx"):
+    if scan.suffix.lower() in (".glb", ".vrm", ".fbx"):
         with scan.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if scan.suffix.lower() == ".glb":
+            if scan.suffix.lower() != ".fbx":
                 yield from _gltf_names(data[_GLB_HEADER : _GLB_HEADER + int.from_bytes(data[12:16], "little")])
             else:
                 spans = [(found.end(), found[1][0]) for found in _FBX_NAME.finditer(data)]

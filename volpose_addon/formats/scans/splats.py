@@ -17,6 +17,7 @@ from ...core.model.rotations import unit
 from ..atomic import atomic_path
 from ..config import reading
 from ..errors import UnreadableError, check_point_count
+from ..inputs import scan_in
 from .packed_splats import BASE, PACKED_READERS, ROTATION, SCALE, Splats, is_packed, read_packed_ply
 from .ply_elements import read_blocks, read_header
 from .tables import POSITION, header_lines, open_table
@@ -30,6 +31,7 @@ _PLY_TYPES |= {"f4": "float", "f8": "double"}
 
 def is_splat(path: Path) -> bool:
     """By its suffix or its header."""
+    path = scan_in(path)
     if path.suffix.lower() == ".ply":
         with suppress(OSError, UnreadableError), open_table(path) as stream:
             elements = read_header(stream)[0]
@@ -39,6 +41,7 @@ def is_splat(path: Path) -> bool:
 
 def read_splats(path: Path) -> Splats:
     """Faint ones too, in the file's order."""
+    path = scan_in(path)
     with reading(path), np.errstate(all="ignore"):
         if reader := PACKED_READERS.get(path.suffix.lower()):
             return reader(path)

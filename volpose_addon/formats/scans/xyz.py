@@ -1,5 +1,6 @@
-"""XYZ and PTS: a line of text for each point, with whichever separators and extra columns the exporter chose."""
+"""XYZ, PTS, CSV, TXT and ASC: a line of text for each point, with any separators and extra columns."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,9 +13,9 @@ import numpy as np
 from ...core.model.arrays import Floats
 from ...core.model.surface import Surface
 from ..errors import MAX_HEADER_BYTES, CutShortError, UnreadableError, check_point_count
+from .spreadsheets import COMMENTS, column_name, guessed_sheet, named_sheet, read_sheet
 from .tables import BLOCK_BYTES, COLOUR_NAMES, POSITION, as_bytes, first_present, gather
 
-_COMMENTS = ("#", "//")
 _QUOTED = re.compile(r'"([^"\n]*)"')
 _NO_COMMA_BETWEEN = re.compile(r";|\d[ \t]+[-+]?\d")
 
@@ -27,18 +28,37 @@ class _Layout:
 
 
 def read_xyz(path: Path) -> Surface:
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        layout = _find_layout(stream.read(MAX_HEADER_BYTES).split("\n"))
+    """A table of numbers alone is read many times as fast as one with words in it."""
+    with path.open("rb") as binary:
+        encoding = "utf-16" if binary.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    with path.open(encoding=encoding, errors="replace") as stream:
+        head = stream.read(MAX_HEADER_BYTES).split("\n")
+        sheet = named_sheet(head) or guessed_sheet(head)
+        try:
+            layout = _find_layout(head)
+            if sheet is None or (len(layout.header) == sheet.start and (_named_columns(layout) or not sheet.names)):
+                return _read_numbers(stream, layout, intensity_first=path.suffix.lower() == ".pts")
+        except UnreadableError as fault:
+            if sheet is None or isinstance(fault, CutShortError):
+                raise
         stream.seek(0)
-        lines = 1 + sum(text.count("\n") for text in iter(lambda: stream.read(BLOCK_BYTES), ""))
-        check_point_count(lines - len(layout.header) - 1 or 1)
-        stream.seek(0)
-        tables = _tables(stream, layout)
-        first = next(tables)
-        names = _named_columns(layout) or _guess_columns(first, intensity_first=path.suffix.lower() == ".pts")
-        types = {name: np.dtype(np.float64 if name in POSITION else np.float32) for name in names}
-        rows = (dict(zip(names, table.T, strict=True)) for table in chain([first], tables))
-        points, colours = gather(rows, types, lines, first_present(types, COLOUR_NAMES))
+        table = read_sheet(stream, sheet)
+    names = sheet.names or _guess_columns(table[:10_000], intensity_first=False)
+    colours = [names.index(name) for name in first_present(dict.fromkeys(names, table.dtype), COLOUR_NAMES)]
+    return Surface(table[:, :3].copy(), as_bytes(table[:, colours]))
+
+
+def _read_numbers(stream: TextIO, layout: _Layout, intensity_first: bool) -> Surface:
+    stream.seek(0)
+    lines = 1 + sum(text.count("\n") for text in iter(lambda: stream.read(BLOCK_BYTES), ""))
+    check_point_count(lines - len(layout.header) - 1 or 1)
+    stream.seek(0)
+    tables = _tables(stream, layout)
+    first = next(tables)
+    names = _named_columns(layout) or _guess_columns(first, intensity_first)
+    types = {name: np.dtype(np.float64 if name in POSITION else np.float32) for name in names}
+    rows = (dict(zip(names, table.T, strict=True)) for table in chain([first], tables))
+    points, colours = gather(rows, types, lines, first_present(types, COLOUR_NAMES))
     promised = _words(layout.header[-1], layout.decimal_comma) if layout.header else []
     if len(promised) == 1 and promised[0].isdecimal() and float(promised[0]) > len(points):
         raise CutShortError
@@ -53,7 +73,7 @@ def _spaced(text: str, decimal_comma: bool) -> str:
 
 
 def _words(line: str, decimal_comma: bool) -> list[str]:
-    for mark in _COMMENTS:
+    for mark in COMMENTS:
         line = line.partition(mark)[0]
     return _spaced(line, decimal_comma).split()
 
@@ -107,7 +127,7 @@ def _named_columns(layout: _Layout) -> list[str] | None:
     for line in reversed(layout.header):
         names = re.findall(r"\w+", re.sub(r"\(.*?\)|\[.*?\]", "", line.lower()))
         if len(set(names)) == len(names) == layout.width and set(POSITION) <= set(names):
-            return [{"rf": "r", "gf": "g", "bf": "b"}.get(name, name) for name in names]
+            return [*map(column_name, names)]
     return None
 
 

@@ -12,16 +12,17 @@ from pathlib import Path
 import numpy as np
 
 from ...core.model.arrays import Floats
-from ...core.model.errors import VolPoseError
+from ...core.model.errors import VolPoseError, naming
 from ...core.model.messages import Rate
 from ...core.model.surface import Surface
 from ..frame_files import Series, find_series, series_name
 from ..input_hash import Hasher, file_hash, hasher_of, key_of
-from ..inputs import ALL_SUFFIXES, Convention
+from ..inputs import ALL_SUFFIXES, GLTF_SUFFIXES, Convention, scan_in
 from ..scans.obj import read_obj
 from ..scans.ply_writing import stated_in
 from ..scans.readers import SUFFIXES, read_scan
 from ..video.audio import Audio, find_audio
+from ..zips import is_zip
 
 Importer = Callable[[Path], Surface]  # reads the formats that only Blender does
 Span = tuple[int, int]  # the first and last frame
@@ -83,6 +84,10 @@ class FrameSource:
 
 def open_frames(path: Path, importer: Importer | None, alone: bool, read_times: bool) -> FrameSource:
     """The frames in a folder, or the series that a file is one frame of. With `alone`, that file only."""
+    if is_zip(path):
+        inner = scan_in(path)
+        with naming(path.name):
+            return replace(open_frames(inner if alone else inner.parent, importer, alone, read_times), name=path.stem)
     series = Series({1: path}, None, []) if alone else find_series(path, ALL_SUFFIXES, read_times)
     files = series.files
     suffix = next(iter(files.values())).suffix.lower()
@@ -112,7 +117,7 @@ def open_frames(path: Path, importer: Importer | None, alone: bool, read_times: 
         assert importer is not None
         return importer(files[number])
 
-    convention = Convention("m", "y") if suffix in (".glb", ".gltf") else Convention()
+    convention = Convention("m", "y") if suffix in GLTF_SUFFIXES else Convention()
     return known(imported, needs_blender=True, convention=convention)
 
 

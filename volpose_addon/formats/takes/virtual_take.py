@@ -19,7 +19,7 @@ from ..atomic import atomic_path
 from ..config import reading
 from ..frame_files import find_frames
 from ..input_hash import Hasher, digest, key_of, version_1_hash
-from ..inputs import ALL_SUFFIXES, CACHE_SUFFIXES, TAKE_SUFFIX, UPRIGHT
+from ..inputs import ALL_SUFFIXES, CACHE_SUFFIXES, SHAPE_SUFFIXES, TAKE_SUFFIX, UPRIGHT
 from ..intrinsics import find_intrinsics
 from ..output_paths import refuse_existing, writing_in
 from ..rgbd.recordings import depth_recordings_in, open_take
@@ -40,7 +40,7 @@ class Origin:
     @classmethod
     def of(cls, path: Path, rig: Path | None = None, volume: Sequence[float] | None = None) -> "Origin":
         """A folder that holds both recordings and clouds means the clouds, unless a rig is given."""
-        has_clouds = path.is_dir() and any(file.suffix.lower() in ALL_SUFFIXES for file in path.glob("*[0-9]*"))
+        has_clouds = path.is_dir() and any(file.suffix.lower() in SHAPE_SUFFIXES for file in path.glob("*[0-9]*"))
         if not depth_recordings_in(path) or (has_clouds and rig is None):
             return cls(path.absolute())
         return cls(path.resolve(), rig and rig.resolve(), tuple(volume) if volume else None, is_recorded=True)

@@ -36,7 +36,9 @@ class VOLPOSE_OT_import_scan(bpy.types.Operator):
     filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
     directory: StringProperty(subtype="DIR_PATH", options={"SKIP_SAVE", "HIDDEN"})
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"SKIP_SAVE", "HIDDEN"})
-    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in ALL_SUFFIXES), options={"HIDDEN"})
+    filter_glob: StringProperty(
+        default=";".join(f"*{suffix}" for suffix in (*ALL_SUFFIXES, ".zip")), options={"HIDDEN"}
+    )
     unit: setting_property("unit", options={"SKIP_SAVE"})
     up: setting_property("up", options={"SKIP_SAVE"})
 

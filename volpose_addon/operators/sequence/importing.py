@@ -28,7 +28,9 @@ class VOLPOSE_OT_import_sequence(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     filepath: StringProperty(subtype="FILE_PATH", options={"SKIP_SAVE", "HIDDEN"})
-    filter_glob: StringProperty(default=";".join(f"*{s}" for s in (*ALL_SUFFIXES, *CACHE_SUFFIXES)), options={"HIDDEN"})
+    filter_glob: StringProperty(
+        default=";".join(f"*{s}" for s in (*ALL_SUFFIXES, *CACHE_SUFFIXES, ".zip")), options={"HIDDEN"}
+    )
     fit_scene: BoolProperty(name="Set Scene Range and Rate", description="Make the timeline the take's", default=True)
     fps: FloatProperty(
         name="Frame Rate",

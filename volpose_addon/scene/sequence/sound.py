@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import bpy
 
+from ...formats.zips import is_unpacked
 from ..units import scene_fps
 from ..versions import add_sound_strip, all_strips
 
@@ -30,6 +31,8 @@ def add_sound(audio: "Audio | None", owners: Iterable[bpy.types.ID], is_alone: b
         if strip is None:
             return [f"This Blender cannot add {audio.path.name} to the scene; add it in the Video Sequencer."]
         strip[SOUND] = key
+        if is_unpacked(audio.path):
+            strip.sound.pack()
     for owner in owners:
         owner[SOUND] = key
     if is_alone:
