@@ -21,10 +21,11 @@ SIDES = (512, 2048)  # texels along the atlas, at least and at most, unless a si
 CLOUD_SIDE = 1024  # and at most for colours on points, each of which must be searched for
 FILL = 0.6  # of an atlas that its charts cover
 LATTICE = 256  # nodes along the coarse lattice
-NODES_A_POINT = 2.0  # gutters included
+NODES_A_POINT = 2.5  # gutters included
 NEAR, FAR = 0.008, 0.02  # from the capture, between which its colour gives way to the one last seen
 LIFT = 0.002  # along the normals, which tells the two sides of a thin part apart
 COVERED = 0.012  # skin with other skin this close in front of it is hidden from a cloud's cameras
+FOLD = 0.05  # unless the two are this close at rest too, as lips are
 JUMP = 1.5  # texels of the capture by which a neighbour's UV may differ from what a node's face gives it
 PLAIN = 8  # levels of sRGB
 GREY = 204  # sRGB
@@ -115,8 +116,9 @@ class FrameBaker:
         gaps, near = quick_tree(vertices.keys(2 * reach)).query(
             OrientedPoints(ahead, -vertices.normals).keys(2 * reach), eps=0.5, distance_upper_bound=1.2 * reach
         )
-        rise = dots(vertices.points.take(near, axis=0, mode="clip") - vertices.points, vertices.normals)
-        return (np.isinf(gaps) | (rise < -reach / 4)).astype(np.float32)
+        facing, at_rest = (each.take(near, axis=0, mode="clip") - each for each in (vertices.points, self._skin.points))
+        is_own = dots(at_rest, at_rest) < (FOLD * self._size) ** 2
+        return (np.isinf(gaps) | is_own | (dots(facing, vertices.normals) < -reach / 4)).astype(np.float32)
 
     def _from_texture(self, mesh: "_Mesh", hits: "_Hits", places: Floats, vertices: Floats) -> Bytes:
         lattice, finer = self._lattice, self._finer

@@ -12,7 +12,7 @@ REACH = 2.2  # nodes beyond a chart's edge that take the edge's place, so that n
 
 
 class Lattice:
-    """The first row is the bottom one, and nodes lie at the middles of texels."""
+    """The first row is the bottom one, and nodes lie at the middles of texels. `spread` is (nodes, vertices)."""
 
     def __init__(self, faces: Indices, uvs: Floats, count: int, side: int) -> None:
         corners, is_empty = uvs * np.float32(side) - np.float32(0.5), np.ones((side, side), np.uint8)
@@ -27,10 +27,13 @@ class Lattice:
         found, shares = projector.project(places, 0 * places)
         starts = np.arange(0, shares.size + 1, 3)
         self.spread = sparse.csr_array((shares.ravel(), faces[found].ravel(), starts), (len(found), count))
-        """(nodes, vertices)"""
+        labels = cv2.distanceTransformWithLabels(
+            (gaps > REACH).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )[1]
+        numbers = np.zeros(len(self.nodes) + 1, np.int32)
+        numbers[labels.ravel()[self.nodes]] = np.arange(len(self.nodes))
+        self._nearest = numbers[labels]
 
     def image(self, values: np.ndarray) -> np.ndarray:
-        """(side, side, ...), with zero where there is no node."""
-        image = np.zeros((self.side**2, *values.shape[1:]), values.dtype)
-        image[self.nodes] = values
-        return image.reshape(self.side, self.side, *values.shape[1:])
+        """(side, side, ...), with the nearest node's value where there is none."""
+        return values.take(self._nearest, axis=0)
