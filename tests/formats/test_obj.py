@@ -1,10 +1,15 @@
+from contextlib import nullcontext
+
 import cv2
 import numpy as np
 import pytest
 
 from volpose_addon.core.model.errors import VolPoseError
+from volpose_addon.core.model.frames import shape_only
 from volpose_addon.formats.scans.obj import read_obj
 from volpose_addon.formats.scans.readers import read_scan
+from volpose_addon.formats.scans.words import Words
+from volpose_addon.formats.takes.virtual_take import open_source
 
 SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 1\nvn 0 0 1\n"
 
@@ -79,3 +84,29 @@ def test_real_frames_read_as_blender_reads_them(bpy, real_scans, name):
     assert np.allclose(ours.points[ours.faces], theirs.points[theirs.faces], atol=1e-3)
     assert (ours.textures is None) == (theirs.textures is None)
     assert ours.textures is None or np.allclose(ours.textures.uvs, theirs.textures.uvs)
+
+
+def test_numbers_of_every_length_are_parsed_as_python_does():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=3000) * 10.0 ** rng.integers(-3, 6, 3000)
+    spelt = [f"{value:.{rng.integers(0, 12)}f}" for value in values] + ["1e-5", "-.5", "7.", "+2", "123456789.5", "-0"]
+    words = Words.of(("\n" + " \t".join(spelt)).encode())
+    assert words.floats(np.arange(len(spelt))).tolist() == [float(word) for word in spelt]
+    with pytest.raises(ValueError, match="convert"):
+        Words.of(b"\n1 2 3 4 5 1.2.3").floats(np.arange(6))
+
+
+def test_shapes_alone_are_read_ahead_either_way_and_a_fault_comes_with_its_own_frame(tmp_path):
+    cv2.imwrite(str(tmp_path / "skin.png"), np.zeros((2, 2, 3), np.uint8))
+    (tmp_path / "a.mtl").write_text("newmtl skin\nmap_Kd skin.png\n")
+    for number in range(8):
+        (tmp_path / f"f_{number}.obj").write_text(
+            f"mtllib a.mtl\nv {number} 0 0\n{SQUARE}f 1/1 2/1 3/2\n" * (number != 5)
+        )
+    source = open_source(tmp_path)
+    with shape_only():
+        for number in (2, 3, 4, 5, 6, 7, 1, 0):
+            with pytest.raises(VolPoseError, match="f_5") if number == 5 else nullcontext():
+                frame = source.read(number)
+                assert frame.points[0, 0] == number and frame.textures is None
+    assert source.read(3).textures is not None

@@ -40,7 +40,7 @@ def sample(surface: Surface, most: int, origin: Floats | float = 0.0, scale: flo
             runs = np.arange(most) + np.random.default_rng(0).random(most)
             cloud = cloud.where((runs * (count / most)).astype(int))
         return replace(cloud, points=placed(cloud.points))
-    corners = placed(surface.points)[surface.faces]
+    corners = placed(surface.points).take(surface.faces, axis=0)
     faces, weights = scatter(face_areas(corners), most)
     return Cloud(_blend(weights, corners[faces]), colours_at(surface, surface.faces[faces], faces, weights))
 
@@ -77,7 +77,9 @@ def scatter(areas: Floats, count: int) -> tuple[Indices, Floats]:
 
 def face_areas(corners: Floats) -> Floats:
     """Of triangles given as (faces, 3 corners, 3)."""
-    return np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
+    # By whole columns, which is several times as fast as by rows of three.
+    (ax, ay, az), (bx, by, bz) = ([corners[:, at, axis] - corners[:, 0, axis] for axis in range(3)] for at in (1, 2))
+    return np.sqrt((ay * bz - az * by) ** 2 + (az * bx - ax * bz) ** 2 + (ax * by - ay * bx) ** 2) / 2
 
 
 def _blend(weights: Floats, corners: Floats | Bytes) -> Floats:

@@ -1,6 +1,8 @@
 """What the tracker asks of a take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Protocol
 
 from .surface import Surface
@@ -13,3 +15,20 @@ class Frames(Protocol):
 
     def read(self, number: int) -> Surface:
         """One frame, in the take's own coordinates. A bad frame raises VolPoseError, naming it."""
+
+
+_shape_only = ContextVar("shape_only", default=False)
+
+
+@contextmanager
+def shape_only() -> Iterator[None]:
+    """A frame that is read meanwhile may come without its textures, through however many wrappers."""
+    token = _shape_only.set(True)
+    try:
+        yield
+    finally:
+        _shape_only.reset(token)
+
+
+def is_shape_only() -> bool:
+    return _shape_only.get()

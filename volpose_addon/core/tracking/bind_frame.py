@@ -9,7 +9,7 @@ import numpy as np
 from ..estimate import Estimate
 from ..geometry.point_cloud import sample, voxels
 from ..model.errors import VolPoseError
-from ..model.frames import Frames
+from ..model.frames import Frames, shape_only
 from ..model.placement import UPRIGHT, nearest_axis
 from ..model.rotations import unit
 from ..model.settings import Settings
@@ -47,7 +47,8 @@ def _areas(frames: Frames, numbers: Sequence[int]) -> dict[int, int]:
     areas, size = {}, 0.0
     for number in _spread(numbers):
         try:
-            surface = drop_nonfinite(frames.read(number))
+            with shape_only():
+                surface = drop_nonfinite(frames.read(number))
             points = sample(surface, 20_000, np.median(surface.points[::97], axis=0)).points
         except VolPoseError:
             continue

@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry.point_cloud import Cloud, crop, sample
 from ..model.arrays import Floats
 from ..model.errors import VolPoseError
-from ..model.frames import Frames
+from ..model.frames import Frames, shape_only
 from ..model.surface import Surface
 from ..scan.segmentation import FEWEST_POINTS, FLOOR_THICKNESS, drop_nonfinite
 from ..triangulation.normalised_scan import NormalisedScan
@@ -24,11 +24,11 @@ class FrameSampler:
     def __init__(self, frames: Frames, scan: NormalisedScan) -> None:
         self.frames, self.scan = frames, scan
         self.points = lru_cache(REMEMBERED)(self._points)
-        self._read = lru_cache(1)(lambda number: drop_nonfinite(frames.read(number)))
+        self._read = lru_cache(2)(self._frame)
 
     def surface(self, number: int) -> Surface:
         """Without colour, and a cloud thinned."""
-        surface = self._read(number)
+        surface = self._read(number, False)
         points = surface.points[:: len(surface.points) // DENSEST + 1] if surface.faces is None else surface.points
         return Surface(self.scan.placement.to_metres(points), None, surface.faces)
 
@@ -43,9 +43,7 @@ class FrameSampler:
 
     def around(self, number: int, centres: Floats, reach: float, spacing: float, coloured: bool = False) -> list[Cloud]:
         """The surface within `reach` of each of some (n, 3) places, about `spacing` apart if it is that dense."""
-        surface, placement = self._read(number), self.scan.placement
-        if not coloured:
-            surface = replace(surface, colours=None, textures=None)
+        surface, placement = self._read(number, coloured), self.scan.placement
         places, scale = placement.to_scan(centres), placement.metres_per_unit
         crops = (crop(surface, place, reach / scale, spacing / scale) for place in places)
         to_metres = placement.rotation * scale
@@ -54,10 +52,14 @@ class FrameSampler:
             for each, centre in zip(crops, centres, strict=True)
         ]
 
+    def _frame(self, number: int, coloured: bool) -> Surface:
+        if coloured:
+            return drop_nonfinite(self.frames.read(number))
+        with shape_only():
+            return drop_nonfinite(replace(self.frames.read(number), colours=None, textures=None))
+
     def _cloud(self, number: int, count: int, coloured: bool) -> Cloud:
-        surface, placement, floor = self._read(number), self.scan.placement, self.scan.floor
-        if not coloured:
-            surface = replace(surface, colours=None, textures=None)
+        surface, placement, floor = self._read(number, coloured), self.scan.placement, self.scan.floor
         cloud = sample(surface, count if floor is None else 4 * count, placement.origin, placement.metres_per_unit)
         cloud = cloud.mapped(placement.rotation.astype(np.float32))
         if floor is not None:

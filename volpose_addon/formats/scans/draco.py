@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.model.frames import is_shape_only
 from ...core.model.surface import Surface, Textures
 from ..errors import MAX_FACES, UnreadableError, check_limit, check_point_count
 from .ply import checked
@@ -33,7 +34,7 @@ def read_draco(path: Path) -> Surface:
         return cloud
     faces = checked(faces, len(points)).astype(np.int32)
     mesh = replace(cloud, faces=faces)
-    if uvs is None or uvs.shape != (len(points), 2):
+    if is_shape_only() or uvs is None or uvs.shape != (len(points), 2):
         return mesh
     picture = picture_beside(path)
     if picture is None or (image := read_texture(picture.parent, picture.name)) is None:

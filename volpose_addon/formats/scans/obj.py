@@ -4,17 +4,22 @@ Blender's importer reads other scans. It is an operator, which a worker lacks an
 """
 
 import re
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from ...core.model.arrays import Floats, Indices
+from ...core.model.frames import is_shape_only
 from ...core.model.surface import Surface, Textures
 from ..errors import MAX_FACES, MAX_HEADER_BYTES, UnreadableError, check_limit, check_point_count
 from .ply import checked, fans
+from .ply_elements import places_in_rows
 from .tables import as_bytes
 from .textures import read_texture, texture_places
+from .words import Words
 
 _FAR = 8192  # from here on, single precision has steps of a thousandth of a unit
 _LIBRARY = re.compile(rb"\nmtllib[ \t]+([^\n]*)")
@@ -61,24 +66,79 @@ def _table(rows: list[bytes]) -> Floats:
     return np.loadtxt(rows, ndmin=2, encoding="latin-1")
 
 
-def _surface(text: bytes, folder: Path) -> Surface:
+@dataclass(frozen=True)
+class _Contents:
+    vertices: Floats  # (n, 3 or more)
+    sides: Indices  # (polygons,)
+    indices: Indices  # (corners, 1 or more): each one's vertex, then its UV or zero, counted from one
+    names: list[str]  # of the material at each `usemtl`
+    polygons: list[int]  # how many come before the first of those, and after each
+    uvs: Callable[[], Floats]
+
+
+def _plain(text: bytes) -> _Contents:
+    """Several times as fast as `_any`. Raises ValueError for comments after numbers, relative indices and so on."""
+    words = Words.of(text)
+
+    def table(keyword: bytes, most: int) -> Floats:
+        lines = words.lines(keyword)
+        count = words.counts[lines].max(initial=0)
+        if (words.counts[lines] != count).any() or count < 3:
+            raise ValueError(keyword)
+        return words.floats(words.firsts[lines, None] + np.arange(1, min(count, most + 1)))
+
+    vertices, lines, uses = table(b"v", 6), words.lines(b"f"), words.lines(b"usemtl")
+    sides = words.counts[lines] - 1
+    places = words.starts[np.repeat(words.firsts[lines] + 1, sides) + places_in_rows(sides)]
+    points, lengths = words.digits(places)
+    after = words.data[places + lengths]
+    is_parted, columns = after == ord("/"), [points]
+    if not ((lengths > 0) & (is_parted | (after <= ord(" ")))).all():
+        raise ValueError(after)
+    if is_parted.any() and not is_shape_only():
+        uvs, more = words.digits(places + lengths + is_parted)
+        if not np.isin(words.data[places + lengths + is_parted + more], list(b"/ \t\r\n")).all():
+            raise ValueError(uvs)
+        columns.append(uvs)
+    heads = words.starts[words.firsts[uses]].tolist()
+    names = [_decoded(words.text[head + len(b"usemtl") : words.text.index(b"\n", head)]) for head in heads]
+    polygons = np.diff([0, *np.searchsorted(lines, uses), len(lines)]).tolist()
+
+    def uv_table() -> Floats:
+        with suppress(ValueError):
+            return table(b"vt", 2)
+        return _table(_rows(text, b"vt"))
+
+    return _Contents(vertices, sides, np.column_stack(columns), names, polygons, uv_table)
+
+
+def _any(text: bytes) -> _Contents:
     rows = _rows(text, b"v")
     check_point_count(len(rows))
-    vertices = _table(rows)
-    cloud = Surface(vertices[:, [0, 1, 2]], as_bytes(vertices[:, 3:6]) if vertices.shape[1] >= 6 else None)
     unnamed, *named = re.split(rb"\n[ \t]*usemtl", text) if b"usemtl" in text else [text]
     parts = [_rows(part, b"f") for part in (unnamed, *named)]
     polygons = [polygon for part in parts for polygon in part]
-    check_limit(len(polygons), MAX_FACES, "faces")
-    if not polygons:
-        return cloud
-    sides, indices = _corners(polygons)
-    polygon, corners = fans(sides)
+    sides, indices = _corners(polygons) if polygons else (np.zeros(0, int), np.zeros((0, 1), int))
+    names, counts = [_decoded(part.partition(b"\n")[0]) for part in named], [*map(len, parts)]
+    indices = _absolute(indices, sides, text) if polygons else indices
+    return _Contents(_table(rows), sides, indices, names, counts, lambda: _table(_rows(text, b"vt")))
+
+
+def _surface(text: bytes, folder: Path) -> Surface:
+    try:
+        contents = _plain(text)
+    except ValueError:
+        contents = _any(text)
+    vertices, indices, names = contents.vertices, contents.indices, contents.names
+    check_point_count(len(vertices))
+    check_limit(len(contents.sides), MAX_FACES, "faces")
+    cloud = Surface(vertices[:, [0, 1, 2]], as_bytes(vertices[:, 3:6]) if vertices.shape[1] >= 6 else None)
+    polygon, corners = fans(contents.sides)
     if not len(corners):
         return cloud
-    indices = _absolute(indices, sides, text)
-    mesh = replace(cloud, faces=checked(indices[:, 0] - 1, len(vertices))[corners])
-    names = [_decoded(part.partition(b"\n")[0]) for part in named]
+    mesh = replace(cloud, faces=checked(indices[:, 0] - 1, len(vertices)).astype(np.int32).take(corners))
+    if is_shape_only():
+        return mesh
     libraries = _libraries(text, folder)
     materials = _materials(libraries)
     # With only one material, capture systems often leave out `usemtl`, and re-exports give it another name.
@@ -93,9 +153,9 @@ def _surface(text: bytes, folder: Path) -> Surface:
     if not images or indices.shape[1] < 2 or not indices[:, 1].any():
         return mesh
     slots = [list(images).index(name) if name in images else -1 for name in ("", *names)] if names else [0]
-    uvs = _table(_rows(text, b"vt"))[:, :2].astype(np.float32)
-    face_image = np.repeat(slots, [len(part) for part in parts])[polygon]
-    corner_uvs = uvs[checked(np.where(indices[:, 1] == 0, 0, indices[:, 1] - 1), len(uvs))][corners]
+    uvs = contents.uvs()[:, :2].astype(np.float32)
+    face_image = np.repeat(slots, contents.polygons)[polygon]
+    corner_uvs = uvs.take(checked(np.where(indices[:, 1] == 0, 0, indices[:, 1] - 1), len(uvs)).take(corners), axis=0)
     return replace(mesh, textures=Textures(tuple(images.values()), face_image, corner_uvs))
 
 

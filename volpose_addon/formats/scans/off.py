@@ -36,6 +36,6 @@ def read_off(path: Path) -> Surface:
     if len(indices) != sides.sum() or (sides < 0).any():
         raise CutShortError
     cloud = Surface(table[:, :3].copy(), as_bytes(table[:, 3:]))
-    return (
-        replace(cloud, faces=checked(indices, count).astype(np.int32)[fans(sides)[1]]) if (sides > 2).any() else cloud
-    )
+    if not (sides > 2).any():
+        return cloud
+    return replace(cloud, faces=checked(indices, count).astype(np.int32)[fans(sides)[1]])

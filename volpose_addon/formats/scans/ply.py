@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.geometry.harmonics import CONSTANT
 from ...core.model.arrays import Bytes, Floats, Indices
+from ...core.model.frames import is_shape_only
 from ...core.model.surface import Surface, Textures
 from ..errors import MAX_FACES, UnreadableError, check_limit, check_point_count
 from .packed_splats import Splats, is_packed, read_packed_ply
@@ -77,7 +78,7 @@ def _mesh(cloud: Surface, vertex_uvs: Floats, polygons: Table, folder: Path, tex
         colours = as_bytes(spread)
     mesh = replace(cloud, colours=colours, faces=faces)
 
-    if not texture_names:
+    if not texture_names or is_shape_only():
         return mesh
     if np.array_equal(polygons.lengths.get("texcoord", ()), 2 * sides):
         uvs = polygons.values["texcoord"].reshape(-1, 2)[corners]

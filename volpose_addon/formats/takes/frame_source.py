@@ -23,9 +23,11 @@ from ..scans.ply_writing import stated_in
 from ..scans.readers import SUFFIXES, read_scan
 from ..video.audio import Audio, find_audio
 from ..zips import is_zip
+from .read_ahead import ReadAhead
 
 Importer = Callable[[Path], Surface]  # reads the formats that only Blender does
 Span = tuple[int, int]  # the first and last frame
+SLOW_SUFFIXES = (".obj", ".drc")  # to decode, which is done without the interpreter's lock
 READ_AHEAD = 2**20  # bytes: the kernel fetches only about this much for one hint
 
 
@@ -111,7 +113,8 @@ def open_frames(path: Path, importer: Importer | None, alone: bool, read_times: 
             return surface
 
         fps, stated = stated_in(files[numbers[0]])
-        return known(read, fps=fps, fps_from="the recordings", convention=stated) if fps else known(read)
+        reader = ReadAhead(read, numbers) if suffix in SLOW_SUFFIXES else read
+        return known(reader, fps=fps, fps_from="the recordings", convention=stated) if fps else known(reader)
 
     def imported(number: int) -> Surface:
         assert importer is not None
