@@ -25,6 +25,7 @@ from .kinematic_model import BONES, KinematicModel, size_of, spans
 from .normal_equations import State
 from .observations import observations_of
 from .scale import sizes
+from .sides import sides_of, with_sides
 
 UNKNOWN_CAMERA = DOUBTFUL / 2  # the most confidence in a frame whose camera could not be followed
 CUT_REACH = 0.15  # seconds over which the clean-up's smoothing spreads a jump
@@ -56,6 +57,7 @@ def lift(
     person, to_camera = _with_actor_bones(person or Person()), viewpoint.to_camera
     given = None if to_camera is None else Ground(to_camera[:3, 2], float(-to_camera[:3, 2] @ to_camera[:3, 3]))
     with one_blas_thread():
+        keypoints = with_sides(keypoints, sides_of(keypoints))
         observed = observations_of(keypoints, viewpoint.lens)
         keypoints = with_jump_cuts(keypoints, observed)
         camera_known = ~_camera_unknown(keypoints, observed.times * keypoints.fps)

@@ -72,7 +72,7 @@ class SubjectTracker:
 
     def _follow(self, subject: Identity, picture: Bytes, time: float) -> Candidate | None:
         # The network is not symmetric, so every other frame is mirrored to favour neither side.
-        found = _detect(picture, subject.body, self._count % 2 == 1) if subject.time == self._previous else None
+        found = detect(picture, subject.body, self._count % 2 == 1) if subject.time == self._previous else None
         if found is None or (distance := subject.distance(found.appearance, allow_shade=True)) > DIFFERENT:
             return None
         if distance > SAME and self._count % RECHECK == 0:
@@ -90,7 +90,7 @@ class SubjectTracker:
                 if separation(subject.body, other.body) > ONE_BODY:
                     self._add_bystander(other, subject.time)
         for bystander in self._bystanders:
-            found = _detect(picture, bystander.body) if time - bystander.time <= MEMORY else None
+            found = detect(picture, bystander.body) if time - bystander.time <= MEMORY else None
             if found and bystander.distance(found.appearance) * CLEARLY <= subject.distance(found.appearance):
                 bystander.move(found.body, time)
                 bystander.learn(found.appearance)
@@ -110,7 +110,7 @@ class SubjectTracker:
             is_clear = all(each.distance(candidate.appearance) > CLEARLY * distance for each in self._bystanders)
             return is_clear and subject.distance(candidate.appearance, allow_shade=True) <= DIFFERENT
         # Missing frames and a jerk of the camera put a person out of reach too, but where nobody stood before.
-        if not is_reached and self._last_picture is not None and _detect(self._last_picture, candidate.body):
+        if not is_reached and self._last_picture is not None and detect(self._last_picture, candidate.body):
             return False
         is_clear = all(distance < CLEARLY * each.distance(candidate.appearance) for each in self._bystanders)
         return is_clear and candidate.heat >= PLAIN and distance <= (SAME if is_reached else CLEARLY * SAME)
@@ -129,11 +129,11 @@ class SubjectTracker:
             people = detect_people(picture, within)
             people.sort(key=lambda each: separation(last, each) if last else -each.size)
             for person in people[: MOST_CANDIDATES if last else 2]:
-                if (rough := _detect(picture, person)) and (found := _detect(picture, rough.body)):
+                if (rough := detect(picture, person)) and (found := detect(picture, rough.body)):
                     yield found
 
 
-def _detect(picture: Bytes, region: Roi, mirrored: bool = False) -> Candidate | None:
+def detect(picture: Bytes, region: Roi, mirrored: bool = False) -> Candidate | None:
     found = pose_landmarks(picture, region, mirrored)
     if mirrored:
         found = replace(found, **{name: getattr(found, name)[_MIRRORED] for name in ("points", "heat", "relative")})

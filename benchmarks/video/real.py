@@ -1,0 +1,57 @@
+"""Lift Pose2Sim's two real videos, and compare them with that project's triangulation from four cameras.
+
+    python -m benchmarks.video.real FOLDER      the folder of cam01.mp4, cam02.mp4, calib.toml and joints.trc
+
+The error is the mean over the twelve limb joints, from between the hips. The reference is itself centimetres off.
+"""
+
+import argparse
+import tomllib
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from volpose_addon.core.geometry.intrinsics import Lens
+from volpose_addon.core.lifting.keypoints import Viewpoint
+from volpose_addon.core.model.motion import Motion
+from volpose_addon.workflows.lift import lift_file
+
+from ..measures import SCORED
+from ..tables import markdown
+
+
+def reference(folder: Path) -> np.ndarray:
+    """(frames, SCORED, 3), in the calibration's world."""
+    lines = (folder / "joints.trc").read_text().splitlines()
+    names, table = lines[3].split()[2:], np.loadtxt(lines[5:])[:, 2:]
+    columns = [names.index(joint[0].upper() + joint.partition("_")[2].title()) for joint in SCORED]
+    return table.reshape(len(table), -1, 3)[:, columns][..., [2, 0, 1]]
+
+
+def errors(motion: Motion, to_camera: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """(frames, SCORED) millimetres, from joints in the camera's axes."""
+    found = motion.positions[:, list(map(motion.names.index, SCORED))] @ to_camera[:3, :3].T
+    hips = [SCORED.index(f"{side}_hip") for side in ("left", "right")]
+    apart = found - truth[motion.frames - 1]
+    return 1000 * np.linalg.norm(apart - apart[:, hips].mean(axis=1, keepdims=True), axis=2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    cameras, rows = tomllib.loads((folder / "calib.toml").read_text()), {}
+    for number in (1, 2):
+        camera, row = cameras[f"cam_0{number}"], {}
+        truth = reference(folder) @ Rotation.from_rotvec(camera["rotation"]).as_matrix().T
+        lens = Lens(1080, 1920, np.array(camera["matrix"]), np.zeros(8))
+        for name, viewpoint in {"calibrated lens": Viewpoint(lens), "assumed lens": None}.items():
+            lifted = lift_file(folder / f"cam0{number}.mp4", viewpoint, span=(1, len(truth))).lifted
+            row[name] = round(errors(lifted.motion, lifted.to_camera, truth).mean(), 1)
+        rows[f"cam0{number}"] = row
+    print(markdown("video", rows))
+
+
+if __name__ == "__main__":
+    main()
