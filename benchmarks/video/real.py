@@ -47,7 +47,7 @@ def main() -> None:
         truth = reference(folder) @ Rotation.from_rotvec(camera["rotation"]).as_matrix().T
         lens = Lens(1080, 1920, np.array(camera["matrix"]), np.zeros(8))
         for name, viewpoint in {"calibrated lens": Viewpoint(lens), "assumed lens": None}.items():
-            lifted = lift_file(folder / f"cam0{number}.mp4", viewpoint, span=(1, len(truth))).lifted
+            lifted = lift_file(folder / f"cam0{number}.mp4", viewpoint, span=(1, len(truth)))[0].lifted
             row[name] = round(errors(lifted.motion, lifted.to_camera, truth).mean(), 1)
         rows[f"cam0{number}"] = row
     print(markdown("video", rows))

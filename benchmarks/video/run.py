@@ -97,7 +97,7 @@ def speed_rows(cases: Path) -> Rows:
         inputs = [(path, path.with_name("camera.json")) for path in sorted(cases.glob(f"{suite}/*/input.*"))]
         lift_file(*inputs[0])
         clock, own = time.perf_counter(), time.process_time()
-        frames = sum(len(lift_file(*pair).lifted.motion.frames) for pair in inputs)
+        frames = sum(len(lift_file(*pair)[0].lifted.motion.frames) for pair in inputs)
         rows[suite] = {"by the clock": frames / (time.perf_counter() - clock)}
         rows[suite]["on one core"] = frames / (time.process_time() - own)
     return rows

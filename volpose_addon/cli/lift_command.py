@@ -4,12 +4,14 @@ import argparse
 import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..core.model.messages import people_names
 from ..core.model.placement import STATURES
 from ..core.model.progress import Progress
-from ..core.model.settings import DECLARATIONS, USUAL_FPS, Settings, Stage
+from ..core.model.settings import DECLARATIONS, EVERYONE, LARGEST, USUAL_FPS, Settings, Stage
 from ..export.dispatch import FROM_BLENDER, write_outputs
 from ..export.document import Document
 from ..formats.output_paths import claimed, writing_in
@@ -35,8 +37,10 @@ def add_command(commands: Any, rate: Callable[[str], float]) -> argparse.Argumen
     parser: argparse.ArgumentParser = commands.add_parser(COMMAND, help="find motion in a video", description=summary)
     kinds = "a video, a picture, a folder of numbered pictures, or an .npz of keypoints"
     parser.add_argument("input", type=Path, metavar="INPUT", help=kinds)
-    lens = "the lens as K, and optionally dist, and R and t over a ground at z = 0"
-    parser.add_argument("--camera", type=Path, required=True, metavar="CAMERA.json", help=lens)
+    lens = "the lens as K, and optionally dist, and R and t over a ground at z = 0 (default: from the file)"
+    parser.add_argument("--camera", type=Path, metavar="CAMERA.json", help=lens)
+    who = "a number, counted from the left, or all (default: the largest)"
+    parser.add_argument("--person", type=_person, default=LARGEST, metavar="N", help=who)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     parser.add_argument("--sequence", action="store_true", help="take a picture for one frame of a numbered series")
     own = f"frames a second (default: the input's own, or {USUAL_FPS:g})"
@@ -63,12 +67,25 @@ def run_command(given: argparse.Namespace, settings: Settings, progress: Progres
         options.refuse_existing(take)
         bones = read_bone_lengths(given.bones) if given.bones else {}
         person = Person(given.actor and read_actor(given.actor), bones, given.height)
-        shot = lift_file(path, given.camera, person, settings.method, given.fps, given.frames, given.sequence, progress)
+        asked = settings.method, given.fps, given.frames, given.sequence, given.person
+        shots = lift_file(path, given.camera, person, *asked, progress)
+        takes = [replace(take, name=name) for name in people_names(take.name, len(shots))]
+        for own in takes:
+            options.refuse_existing(own)
         progress(1.0, "Writing")
         with writing_in(given.out):
-            write_outputs(options.paths(take), shot, Document(take.name, settings, actor=given.actor))
-    first, *notes = shot.lines
-    return [Outcome(RIGGED, [first, *notes, options.written(take)], time.perf_counter() - started).text(take.name)]
+            for own, shot in zip(takes, shots, strict=True):
+                write_outputs(options.paths(own), shot, Document(own.name, settings, actor=given.actor))
+    return [
+        Outcome(RIGGED, [*shot.lines, options.written(own)], time.perf_counter() - started).text(own.name)
+        for own, shot in zip(takes, shots, strict=True)
+    ]
+
+
+def _person(text: str) -> int:
+    if text.lower() != "all" and (not text.isdecimal() or int(text) < 1):
+        raise argparse.ArgumentTypeError(f"give all, or a whole number from 1 up, not {text!r}")
+    return EVERYONE if text.lower() == "all" else int(text)
 
 
 def _height(text: str) -> float:

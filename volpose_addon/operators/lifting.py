@@ -5,7 +5,10 @@ from typing import Any
 import bpy
 
 from ..core.model.errors import VolPoseError
+from ..core.model.messages import people_names
+from ..core.model.settings import EVERYONE, LARGEST
 from ..scene import characters, rigs
+from ..scene.context import all_or_nothing
 from .job import CallOperator, lifting
 from .paths import needed_path
 
@@ -36,6 +39,7 @@ class VOLPOSE_OT_lift(CallOperator):
             person = Person(height=video.height)
         given = {"path": path, "person": person, "method": video.method, "as_series": any(map(str.isdigit, path.stem))}
         return given | {
+            "who": {"LARGEST": LARGEST, "EVERYONE": EVERYONE}.get(video.who, video.number),
             "camera": _camera(context, given),
             "span": (video.first, video.last) if video.use_range else None,
         }
@@ -52,16 +56,22 @@ class VOLPOSE_OT_lift(CallOperator):
             raise VolPoseError("The character was removed meanwhile; bring it back, and find the motion again.")
         settings = rigs.read_settings(context.scene.volpose.settings)
         in_the_scene = getattr(given["camera"], "to_camera", None) is not None
-        character, camera = add_shot(path.stem, value, actor, settings, in_the_scene)
+        names = people_names(path.stem, len(value))
+        with all_or_nothing():
+            made = [add_shot(n, shot, actor, settings, in_the_scene) for n, shot in zip(names, value, strict=True)]
         if video.fit_scene:
-            look_through(context.scene, camera, value)
+            longest = max(range(len(value)), key=lambda index: len(value[index].lifted.motion.frames))
+            look_through(context.scene, made[longest][1], value[longest])
             show_camera([context.screen] if context.screen else [])
-        audio = value.footage and value.footage.audio
-        return [*value.lines, *add_sound(audio, filter(None, [takes.playing(character)]), video.fit_scene)]
+        audio, played = value[0].footage and value[0].footage.audio, [takes.playing(each) for each, _ in made]
+        return [
+            *(line for shot in value for line in shot.lines),
+            *add_sound(audio, filter(None, played), video.fit_scene),
+        ]
 
 
 def _camera(context: bpy.types.Context, given: dict[str, Any]) -> object:
-    """A file for the worker to read, or what a Blender camera says."""
+    """A file for the worker to read, what a Blender camera says, or None to go by the footage."""
     from ..formats.video.video import open_footage
     from ..scene.video.cameras import viewpoint_of
 
@@ -69,7 +79,7 @@ def _camera(context: bpy.types.Context, given: dict[str, Any]) -> object:
     if video.lens_from == "FILE":
         return needed_path(video, "camera_file")
     if video.camera is None:
-        raise VolPoseError("Camera is empty; choose one with the real camera's focal length, or use a camera file.")
+        return None
     if path.suffix.lower() == ".npz":
         return viewpoint_of(video.camera, (render.resolution_x, render.resolution_y), video.is_placed)
     footage = open_footage(path, as_series=given["as_series"])

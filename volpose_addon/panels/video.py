@@ -19,6 +19,7 @@ class VOLPOSE_PT_video(Tab, bpy.types.Panel):
             if video.camera:
                 layout.prop(video.camera.data, "lens")
             layout.prop(video, "is_placed")
+        fields(layout, video, "who", *["number"] * (video.who == "NUMBER"))
         fields(layout, video, "size_from", *_SIZE_FIELDS[video.size_from], "method")
         optional_range(layout, video)
         layout.prop(video, "fit_scene")

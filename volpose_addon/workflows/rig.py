@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..core.capture.person_tracking import people_in
 from ..core.detection.detector import Detector
 from ..core.model.corrections import UNCORRECTED, Corrections
+from ..core.model.messages import people_names
 from ..core.model.progress import Progress, no_progress
 from ..core.model.settings import Settings
 from ..core.model.surface import Surface
@@ -36,5 +37,5 @@ def subjects_in(
 ) -> list[Subject]:
     """Several are NAME_1 and so on, along X. Without a `unit` to tell them apart by, the scan is known to show one."""
     people = people_in(scan, unit, progress) if unit else [scan]
-    names = [name] if len(people) == 1 else [f"{name}_{number}" for number in range(1, len(people) + 1)]
+    names = people_names(name, len(people))
     return [Subject(own, part, Session(part, render, detector)) for own, part in zip(names, people, strict=True)]

@@ -40,7 +40,7 @@ def test_each_models_keypoints_are_lifted(stage, tmp_path, model):
     columns = [PAPER_JOINTS.index(name) if name in PAPER_JOINTS else 0 for name in order]
     arrays = {"points2d": keypoints.points2d[:, columns] * known, "points3d": keypoints.points3d[:, columns]}
     np.savez(tmp_path / "take.npz", joint_names=model, fps=25, **arrays)
-    lifted = lift_file(tmp_path / "take.npz", stage.viewpoint, Person(height=1.72)).lifted
+    lifted = lift_file(tmp_path / "take.npz", stage.viewpoint, Person(height=1.72))[0].lifted
     assert lifted.motion.fps == 25 and stage.error(lifted) < 0.05
 
 

@@ -110,6 +110,6 @@ def test_a_pan_is_no_travel_and_the_json_lines_up_with_the_footage(stage, pannin
 
 def test_the_shared_pan_gives_the_still_cameras_motion(real_scans):
     folder = real_scans.parent / "faults"
-    pan, still = (lift_file(folder / f"{name}.mp4", folder / "camera.json").lifted for name in ("pan", "still"))
+    pan, still = (lift_file(folder / f"{name}.mp4", folder / "camera.json")[0].lifted for name in ("pan", "still"))
     assert still.camera_rotations is None and not len(pan.motion.doubtful)
     assert np.ptp(pan.motion.root[:, 0]) == pytest.approx(np.ptp(still.motion.root[:, 0]), abs=0.05)

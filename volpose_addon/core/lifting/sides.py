@@ -7,6 +7,7 @@ really turns brings its sides together first, so the labelling in which the keyp
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from ..model.arrays import Floats, Indices
 from ..model.skeleton import kind_of, opposite
@@ -15,9 +16,10 @@ from .keypoints import Keypoints, resampled
 LIMBS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 # Costs are in mean steps of a keypoint, as shares of the body's size in the picture.
 DISBELIEF = 0.6  # for each second in which the model's sides are overruled
-DROPPING = 5.0  # for each second that is left out
+DROPPING = 5.0  # for each second that is left out, beyond the steps that are usual round then
 LONGEST_DROP = 0.2  # seconds
-CHANGE = 0.15  # for starting or ceasing to overrule them
+# Starting or ceasing to overrule them costs the first, and the step across counts as many times more as the second.
+CHANGE, STRICTNESS = 0.15, 3
 KEPT, TURNED, DROPPED = 0, 1, -1
 
 
@@ -56,13 +58,17 @@ def _viterbi(both: Floats, times: Floats) -> Indices:
     both /= np.median(np.linalg.norm(both[:, 0], axis=2).mean(axis=1)) + 1e-9
     step = float(np.median(np.diff(times)))
     reach, count = 1 + round(LONGEST_DROP / step), len(times)
-    own, changing = np.array([0, DISBELIEF * step]), CHANGE * (1 - np.eye(2))
+    own, changing = np.array([0, DISBELIEF * step]), 1 - np.eye(2)
+    steps = np.linalg.norm(both[1:] - both[:-1, :1], axis=-1).mean(axis=-1).min(axis=1)
+    dropping = DROPPING * step + 2 * median_filter(steps, 2 * reach + 1)
     totals, origins = np.tile(own, (count, 1)), np.zeros((count, 2), int)
     for frame in range(1, count):
         first = max(frame - reach, 0)
         moves = np.linalg.norm(both[first:frame, :, None] - both[frame], axis=-1).mean(axis=-1)
-        skipped = DROPPING * step * np.arange(frame - first)[::-1, None, None]
-        costs = (totals[first:frame, :, None] + moves + skipped + changing).reshape(-1, 2)
+        skipped = dropping[frame - 1] * np.arange(frame - first)[::-1, None, None]
+        costs = (totals[first:frame, :, None] + moves + skipped + changing * (CHANGE + STRICTNESS * moves)).reshape(
+            -1, 2
+        )
         totals[frame], origins[frame] = own + costs.min(axis=0), 2 * first + costs.argmin(axis=0)
     states, frame, way = np.full(count, DROPPED), count - 1, int(totals[-1].argmin())
     while frame:

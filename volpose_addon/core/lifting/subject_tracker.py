@@ -19,7 +19,7 @@ PLAIN, FAINT = 0.55, 0.3
 MEMORY = 0.5  # seconds for which a person who was lost may be picked up faintly, and by their place more than colours
 ONE_BODY = 0.15  # regions between two estimates of the same person
 CLEARLY = 0.6  # of one distance between appearances: another under this is the better match
-MOST_CANDIDATES, MOST_BYSTANDERS = 4, 4
+MOST_CANDIDATES, MOST_BYSTANDERS, MOST_PEOPLE = 4, 4, 8
 RECHECK = 5  # pictures between searches for a better match, while the subject looks unlike themselves
 ORDER = ORDERS["MediaPipe"]
 USED = [index for index, name in enumerate(ORDER) if name in KNOWN]
@@ -43,12 +43,13 @@ class Candidate:
 
 
 class SubjectTracker:
-    """The subject is the largest person in the first picture that shows any.
+    """The subject is the one in a given region of the first picture, or the largest in the first that shows any.
 
     While they are lost, the bystanders are followed instead, so that none can walk into their place.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, start: Roi | None = None) -> None:
+        self._start = start
         self.mistaken: list[tuple[float, float]] = []  # seconds, between which someone else proved to be followed
         self._subject: Identity | None = None
         self._bystanders: list[Identity] = []
@@ -58,7 +59,8 @@ class SubjectTracker:
     def track(self, picture: Bytes, time: float) -> Candidate | None:
         self._count += 1
         if self._subject is None:
-            found = next((each for each in self._candidates(picture) if each.heat >= PLAIN), None)
+            plain = (each for each in self._candidates(picture) if each.heat >= PLAIN)
+            found = detect(picture, self._start) if self._start else next(plain, None)
             self._subject = Identity(found.body, found.appearance, time) if found else None
         elif found := self._follow(self._subject, picture, time) or self._find_again(self._subject, picture, time):
             self._subject.move(found.body, time)
@@ -131,6 +133,18 @@ class SubjectTracker:
             for person in people[: MOST_CANDIDATES if last else 2]:
                 if (rough := detect(picture, person)) and (found := detect(picture, rough.body)):
                     yield found
+
+
+def people_in(picture: Bytes) -> list[Roi]:
+    """Everyone who is plain to see, from left to right, each as the region in which the network finds them."""
+    whole, side, found = Roi.whole(picture), min(picture.shape[:2]), list[Candidate]()
+    slides = np.linspace(-0.5, 0.5, 5)[:, None] * (2 * whole.centre - side)
+    for within in (whole, *(Roi(whole.centre + slide, side, 0) for slide in slides)):
+        for person in detect_people(picture, within)[:MOST_PEOPLE]:
+            each = (rough := detect(picture, person)) and detect(picture, rough.body)
+            if each and each.heat >= PLAIN and all(separation(one.body, each.body) > ONE_BODY for one in found):
+                found.append(each)
+    return [each.region for each in sorted(found, key=lambda each: each.body.centre[0])]
 
 
 def detect(picture: Bytes, region: Roi, mirrored: bool = False) -> Candidate | None:

@@ -10,6 +10,7 @@ from ..geometry.intrinsics import Lens
 from ..model.arrays import Bytes, Floats
 from ..model.rotations import swing, unit
 from ..model.skeleton import SIDES
+from ..views.roi import Roi
 from .camera_tracker import CameraTracker
 from .keypoints import Keypoints, resampled
 from .sides import KEPT, sides_of, with_sides
@@ -19,10 +20,10 @@ FRAMINGS = ((0.85, 0), (1, -25), (1, 25), (0.8, -25), (0.8, 25), (0.7, 0))  # a 
 AGREEING = 0.025  # regions between a look's keypoints and where they are expected, on average
 
 
-def watch(pictures: Iterable[tuple[float, Bytes]], fps: float, lens: Lens) -> Keypoints:
+def watch(pictures: Iterable[tuple[float, Bytes]], fps: float, lens: Lens, start: Roi | None = None) -> Keypoints:
     """From the first picture that shows a person. Each comes with its frame, and may be smaller than the lens's."""
     places, rows, person = [], [], None
-    subject, camera = SubjectTracker(), CameraTracker(lens)
+    subject, camera = SubjectTracker(start), CameraTracker(lens)
     for frame, picture in pictures:
         if found := subject.track(picture, frame / fps):
             person = found.landmarks.points / picture.shape[1::-1]
@@ -32,8 +33,8 @@ def watch(pictures: Iterable[tuple[float, Bytes]], fps: float, lens: Lens) -> Ke
         places.append(frame)
         rows.append(_row(found, picture, lens) if found else np.full((len(USED), 6), np.nan))
     frames, table = np.array(places), np.array(rows).reshape(-1, len(USED), 6)
-    for start, end in subject.mistaken:
-        table[(start < frames / fps) & (frames / fps < end)] = np.nan
+    for first, last in subject.mistaken:
+        table[(first < frames / fps) & (frames / fps < last)] = np.nan
     names = tuple(ORDER[index] for index in USED)
     points2d, points3d, scores = table[..., :2], table[..., 2:5], table[..., 5]
     return Keypoints(names, frames, fps, points2d, points3d, scores, from_network=True, camera=camera.motion())

@@ -71,3 +71,7 @@ def take_summary(frames: Sequence[int], doubtful: Sequence[int], bridged: Sequen
     marked = [f"{kind}: {frames_label(some)}" for kind, some in (("doubtful", unsure), ("bridged", bridged)) if some]
     count = f"{len(frames)} frames, {frames[0]} to {frames[-1]}" if len(frames) > 1 else f"Frame {frames[0]}"
     return "; ".join([count, *(marked or ["none doubtful"])])
+
+
+def people_names(name: str, count: int) -> list[str]:
+    return [name] if count == 1 else [f"{name}_{number}" for number in range(1, count + 1)]

@@ -9,6 +9,7 @@ from .errors import VolPoseError
 
 T = TypeVar("T")
 USUAL_FPS, FPS_LIMITS = 30.0, (1.0, 1000.0)
+LARGEST, EVERYONE = 0, -1  # of the people in some footage, who are otherwise counted from the left
 
 
 class Stage(IntEnum):

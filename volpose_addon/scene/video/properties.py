@@ -4,7 +4,7 @@
 # mypy: disable-error-code="valid-type"
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
 from ...core.model.placement import STATURES, TYPICAL_STATURE
 from ..properties import character_property, frame_property
@@ -28,7 +28,7 @@ class VolPoseVideo(bpy.types.PropertyGroup):
     )
     camera: PointerProperty(
         name="Camera",
-        description="It is only read. A phone's main lens is about 26 mm on Blender's usual sensor",
+        description="It is only read. Leave it empty for the lens that the footage names, or else a phone's",
         type=bpy.types.Object,
         poll=lambda _, candidate: candidate.type == "CAMERA",
     )
@@ -58,6 +58,16 @@ class VolPoseVideo(bpy.types.PropertyGroup):
     )
     actor: character_property("Character", "A VolPose character, which gets the motion as a new action")
     bones_file: StringProperty(name="Bones File", subtype="FILE_PATH", options=PATH_OPTIONS)
+    who: EnumProperty(
+        name="Person",
+        items=[
+            ("LARGEST", "The Largest", "In the first frame that shows anyone"),
+            ("NUMBER", "By Number", "Counted from the left, in the first frame that shows anyone"),
+            ("EVERYONE", "Everyone", "A character for each. The size is that of the one on the left"),
+        ],
+        options=set(),
+    )
+    number: IntProperty(name="Number", default=1, min=1, options=set())
     method: EnumProperty(
         name="Method",
         items=[
