@@ -177,7 +177,9 @@ class _Passes:
         mesh, props, work, count = self._mesh, self._skin.props, self._work, len(self._timing.numbers)
         scanned = replace(mesh, moves=self._skin.scanned[None]).posed(0)
         on_hands = share_in(mesh, self._skin.rest, "left_wrist", "right_wrist")
-        registration = Registration(mesh, scanned, closeness(mesh.points, self._skin.rest), on_hands, self.size)
+        registration = Registration(
+            mesh, scanned, closeness(mesh.points, self._skin.rest), on_hands, self.size, points.noise
+        )
         offsets, outset = registration.fit(start, points, quick_tree(points.points), registration.at_rest())
         person = np.vstack([mesh.posed(start, offsets), *([props.posed(start)] if props else [])])
         clutter = Clutter(points, person, self.size)

@@ -36,7 +36,7 @@ def skin():
 
 @pytest.mark.parametrize("kind", ["mesh", "inside out", "cloud", "on a floor"])
 def test_the_surface_turns_with_the_capture_without_sliding(skin, kind):
-    registration, (points, faces) = Registration(skin, skin.points, *np.zeros((2, 2000)), 1.0), ball(9000)
+    registration, (points, faces) = Registration(skin, skin.points, *np.zeros((2, 2000)), 1.0, 0), ball(9000)
     state, clutter = registration.at_rest(), None
     for step in range(12):
         turn = Rotation.from_rotvec([0, 0, 0.03 * min(step, 7)]).as_matrix().astype("f4")

@@ -1,7 +1,8 @@
-"""Non-rigid ICP of a skin to one frame: a deformation graph on top of the skeleton, then detail along the normals.
+"""Non-rigid ICP of a skin to one frame: a deformation graph on top of the skeleton, then wrinkles along the normals.
 
-The graph keeps the scanned shape as rigidly as it can, which is what stops the surface from sliding. The detail is
-found afresh on every frame and never moves the graph, so its errors do not add up. Lengths are in metres on an adult.
+The graph keeps the scanned shape as rigidly as it can, which is what stops the surface from sliding. The wrinkles are
+found afresh on every frame and never move the graph, so their errors do not add up.
+Lengths are in metres on an adult.
 """
 
 from collections.abc import Callable
@@ -12,13 +13,14 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
-from ..geometry.laplacian import adjacency, averaging, edge_lengths, mesh_edges
-from ..model.arrays import Floats, Indices, Mask
+from ..geometry.conjugate_gradients import conjugate_gradients
+from ..model.arrays import Floats, Indices
 from ..model.kinematics import rotate, transform
 from ..model.rotations import unit
 from .deformation_graph import deformation_graph, rigid_edges
 from .oriented_points import OrientedPoints, dots, quick_tree
 from .skinned_mesh import SkinnedMesh, unskinned
+from .wrinkles import Wrinkles
 
 SPACING, CLOSE_SPACING = 0.04, 0.024  # between nodes, and between those on the face and hands
 CLOSE_WEIGHT = 3.0  # how many times the face and hands count
@@ -28,14 +30,8 @@ TURN = 0.7  # of that reach: how much further off a point counts that faces a ri
 SIDEWAYS = 0.5  # the weight with which a captured point far from the skin draws it along the surface too
 ANCHOR, INERTIA = 0.0005, 0.003  # a node's pull to the skeleton, and to where it was on the frame before
 KEPT = 0.9  # of a hidden node's shift on the next frame, so that it settles back onto the skeleton
-DETAIL = 0.012  # from the graph's surface: a point this far off is half trusted
-DETAIL_KEPT, DETAIL_STIFFNESS, DETAIL_ANCHOR = 0.7, 0.017, 0.003
-EDGE, SHORT_EDGE = 0.015, 30  # the edge that has that stiffness, and the most times it that a shorter one has
-EVENING = 2  # steps over which the normals are blurred, so that neighbours do not cross as they move along them
-# Fingers have bones of their own, and would crumple onto a mitten or a few sparse points.
-HAND_STIFFNESS, HAND_ANCHOR = 5.0, 0.5
-SAG = 0.001  # the most by which a vertex stands off the capture, for its faces to lie on it
-STEPS, DETAIL_STEPS = 8, 12  # of conjugate gradients
+HAND_STIFFNESS = 5.0  # times that of other edges. A hand keeps the shape that its own bones give it.
+STEPS = 8  # of conjugate gradients
 
 
 @dataclass(frozen=True)
@@ -64,33 +60,25 @@ class _Matches:
 
 
 class Registration:
-    def __init__(self, skin: SkinnedMesh, scanned: Floats, closeness: Floats, on_hands: Floats, size: float) -> None:
+    def __init__(
+        self, skin: SkinnedMesh, scanned: Floats, closeness: Floats, on_hands: Floats, size: float, noise: float
+    ) -> None:
         """`scanned` are the skin's points in the pose that it was made in, which no joint has squashed.
 
-        The others go from 0 to 1 on each vertex: on the face and hands, and on the hands alone.
+        `closeness` is 1 on the face and hands, and `on_hands` on those alone. `noise` is the frames' own.
         """
         spacing = size * (SPACING + (CLOSE_SPACING - SPACING) * closeness)
         self._skin, self._size = skin, size
         self._graph = graph = deformation_graph(skin.points, skin.faces, skin.areas, spacing)
         self._node_weights, count = graph.means @ skin.weights, graph.means.shape[0]
-        signs, rows = (
-            np.repeat(np.array([1, -1], np.float32), len(graph.edges)),
-            np.tile(np.arange(len(graph.edges)), 2),
-        )
+        signs = np.repeat(np.array([1, -1], np.float32), len(graph.edges))
+        rows = np.tile(np.arange(len(graph.edges)), 2)
         self._differences = sparse.csr_array((signs, (rows, graph.edges.T.ravel())), (len(graph.edges), count))
         self._in_hand = (graph.means @ on_hands)[graph.edges].mean(axis=1, keepdims=True).astype(np.float32)
         self._sums = sparse.csr_array(self._differences.multiply(1 + (HAND_STIFFNESS - 1) * self._in_hand).T)
         self._laplacian = self._sums @ self._differences
         self._scanned = self._differences @ (graph.means @ scanned), unit(graph.means @ skin.normals(scanned))
-        links = mesh_edges(skin.faces)
-        stiffness = DETAIL_STIFFNESS * np.square(size * EDGE / (edge_lengths(scanned, links) + 1e-9)).clip(
-            0, SHORT_EDGE
-        )
-        stiffness *= 1 + (HAND_STIFFNESS - 1) * on_hands[links].mean(axis=1)
-        self._links = adjacency(len(skin.points), links, stiffness).astype(np.float32)
-        self._held = (np.ravel(self._links.sum(axis=1)) + DETAIL_ANCHOR + HAND_ANCHOR * on_hands).astype(np.float32)
-        self._around = averaging(len(skin.points), links).astype(np.float32)
-        self._sag = _sag(OrientedPoints(scanned, skin.normals(scanned)), links).clip(-size * SAG, size * SAG)
+        self._wrinkles = Wrinkles(skin, scanned, on_hands, size, noise)
         emphasis = 1 + (CLOSE_WEIGHT - 1) * closeness
         self._density = emphasis * count / np.average(emphasis, weights=skin.areas)
         masses, order = self._density * skin.areas / skin.areas.sum(), quick_tree(skin.points).indices
@@ -127,10 +115,8 @@ class Registration:
             pulls = each.stiffness * (self._sums @ (rigid - edges)) + INERTIA * expected
             shifts = self._solved(each, self._matches(each, model, frame), skinned, pulls, shifts)
             model = self._oriented(skinned + graph.spread @ shifts)
-        for _ in range(EVENING):
-            model = OrientedPoints(model.points, unit(model.normals + 2 * (self._around @ model.normals)))
-        heights, is_seen = self._detail(model, frame, tree, DETAIL_KEPT * before.heights)
-        offsets = unskinned(blend, model.points + heights[:, None] * model.normals - skinned)
+        points, heights, is_seen = self._wrinkles.fit(model, frame, tree, before.heights)
+        offsets = unskinned(blend, points - skinned)
         kept = KEPT + (1 - KEPT) * (graph.means @ is_seen)
         return offsets, Deformation(kept[:, None] * unskinned(node_blend, shifts), heights)
 
@@ -167,50 +153,4 @@ class Registration:
             return matched(rows @ shifts) + each.stiffness * (self._laplacian @ shifts) + (ANCHOR + INERTIA) * shifts
 
         right = matched(matches.targets.points - skinned[matches.vertices]) + pulls
-        return _conjugate_gradients(system, right, start, each.precondition, STEPS)
-
-    def _detail(self, model: OrientedPoints, frame: OrientedPoints, tree: KDTree, start: Floats) -> tuple[Floats, Mask]:
-        """Each vertex's height over the model, and whether the frame shows it."""
-        reach = DETAIL * self._size
-        gaps, found = tree.query(model.points + start[:, None] * model.normals, eps=0.3, distance_upper_bound=3 * reach)
-        near = frame.where(np.minimum(found, len(frame.points) - 1))
-        cosines = dots(near.normals, model.normals)
-        wanted = dots(near.points - model.points, near.normals + model.normals / 2) / np.maximum(cosines + 0.5, 0.5)
-        wanted += self._sag
-        weights = ((2 * cosines - 0.4).clip(0, 1) / (1 + (gaps / reach) ** 4)).astype(np.float32)
-        diagonal = weights + self._held
-        heights = _conjugate_gradients(
-            lambda each: diagonal * each - self._links @ each,
-            weights * wanted,
-            start,
-            lambda residual: residual / diagonal,
-            DETAIL_STEPS,
-        )
-        return heights, weights > 0.5
-
-
-def _sag(vertices: OrientedPoints, links: Indices) -> Floats:
-    """(vertices,): how far the flat faces round each lie inside the curved surface, on average."""
-    first, second = (vertices.where(ends) for ends in links.T)
-    sags, count = dots(first.points - second.points, first.normals - second.normals) / 8, len(vertices.points)
-    sums = np.bincount(links.ravel(), sags.repeat(2), count)
-    return (sums / np.maximum(np.bincount(links.ravel(), minlength=count), 1)).astype(np.float32)
-
-
-def _conjugate_gradients(
-    system: Callable[[Floats], Floats],
-    right: Floats,
-    start: Floats,
-    precondition: Callable[[Floats], Floats],
-    steps: int,
-) -> Floats:
-    solution, residual, direction, last = start, right - system(start), 0 * start, 1.0
-    for _ in range(steps):
-        guess = precondition(residual)
-        if (size := float(np.vdot(residual, guess))) < 1e-14:
-            break
-        direction, last = guess + size / last * direction, size
-        pushed = system(direction)
-        step = size / float(np.vdot(direction, pushed))
-        solution, residual = solution + step * direction, residual - step * pushed
-    return solution
+        return conjugate_gradients(system, right, start, each.precondition, STEPS)
