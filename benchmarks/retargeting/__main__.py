@@ -103,6 +103,11 @@ def _places(motion: Motion) -> dict[str, np.ndarray]:
     return dict(zip(motion.names, motion.positions.swapaxes(0, 1), strict=True))
 
 
+def _joints(clip: Clip) -> dict[str, np.ndarray]:
+    """Of a clip with Y up."""
+    return {joint: clip.frames.positions[:, bone] @ Y_UP.T for joint, bone in map_bones(clip).bones.items()}
+
+
 def scores(truth: measures.Places, clip: Clip, body: Body) -> dict[str, np.ndarray]:
     raw = retarget_clip(clip, body).motion
     result, free = (_places(clean(raw, replace(FOR_CLIPS, plant_feet=plant))) for plant in (True, False))
@@ -162,6 +167,17 @@ def speed(actor: Path, folder: Path, data: Path) -> None:
     )
     rows["44 clips to one GLB"] = {"command": time.perf_counter() - start}
     print(markdown("Seconds", rows, 2))
+    written = {clip.name: clip for clip in read_clips(folder / "out" / f"{actor.stem}.glb", clips_with_blender)}
+    sources = read_clips(data / "motion/clips.glb", clips_with_blender)
+    both = [
+        (truth, _joints(written[c.name]), c.fps)
+        for truth, c in zip(measures.with_floor([*map(_joints, sources)]), sources, strict=True)
+    ]
+    arms = max(measures.degrees_apart(truth, result, measures.ARMS).max() for truth, result, _ in both)
+    slide = max(measures.slides(*case).max(initial=0) for case in both)
+    print(
+        f"In that GLB: {len(written)} clips, arms within {arms:.2f} degrees, planted feet within {slide:.2f} mm a frame"
+    )
     horse = [*COMMAND, "retarget", str(data / "not_people/horse.glb"), "--actor", str(actor), *out]
     print(subprocess.run(horse, capture_output=True, text=True).stderr)
 
@@ -175,7 +191,7 @@ def rigs(data: Path) -> None:
         [],
         [],
     )
-    truth = {joint: dance.frames.positions[:, bone] @ Y_UP.T for joint, bone in map_bones(dance).bones.items()}
+    truth = _joints(dance)
     for path in files:
         (skeleton,) = read_clips(path, clips_with_blender)
         joints = {bone: joint for joint, bone in map_bones(skeleton).bones.items()}

@@ -9,7 +9,7 @@ SIDES = ("left", "right")
 ARMS = [(f"{side}_{a}", f"{side}_{b}") for side in SIDES for a, b in (("shoulder", "elbow"), ("elbow", "wrist"))]
 LEGS = {side: [(f"{side}_hip", f"{side}_knee"), (f"{side}_knee", f"{side}_ankle")] for side in SIDES}
 ADULT_LEG = 0.85  # metres: the source is scaled to this
-PLANTED_SPEED, PLANTED_HEIGHT = 0.05, 0.03  # metres a second, and metres from the joint's standing height
+PLANTED_SPEED, PLANTED_HEIGHT = 0.1, 0.03  # metres a second, and metres from the joint's standing height
 PLANTED_FOR = 0.1  # seconds
 LOCKING = 0.1  # seconds before and after a foothold in which the lock acts
 

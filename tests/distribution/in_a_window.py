@@ -121,6 +121,18 @@ def session():
     tuned = heads()
     yield "tune"
 
+    def actions():
+        return set(bpy.data.actions.keys())
+
+    bpy.ops.volpose.export(filepath=str(HOME / "pose.bvh"))
+    before = actions()
+    click(bpy.ops.ed.undo_push)
+    click(bpy.ops.wm.drop_import_file, directory=str(HOME), files=[{"name": "pose.bvh"}])
+    yield from until(lambda: actions() - before == {"pose"})
+    press("Z", ctrl=True)
+    yield from until(lambda: actions() == before)
+    yield "drop a clip"
+
     with bpy.context.temp_override(**viewport()):
         bpy.ops.wm.save_as_mainfile(filepath=str(HOME / "work.blend"))
     yield "save"

@@ -74,5 +74,5 @@ def test_an_artists_session_in_a_window(home, sample):
     shutil.copy(HERE / "in_a_window.py", home)
     screen = ["xvfb-run", "--server-args", "-screen 0 800x600x24"]
     said = run(home, *screen, "blender", "--enable-event-simulate", "--python", "in_a_window.py")
-    steps = ["import", "mark", "cancel", "rig", "undo", "tune", "save", "reopen", "disable", "enable"]
+    steps = ["import", "mark", "cancel", "rig", "undo", "tune", "drop a clip", "save", "reopen", "disable", "enable"]
     assert json.loads((home / "window.json").read_text()) == steps, said

@@ -143,7 +143,7 @@ class VOLPOSE_OT_save_bone_map(bpy.types.Operator, ExportHelper):
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), self.filename_ext))
         try:
             spare_inputs([path], map(Path, last_request(context).get("paths", ())))
-            write_bone_map(path, {entry.name: entry.bone for entry in shown_map(context).joints})
+            write_bone_map(path, shown_map(context).names())
         except VolPoseError as error:
             return failed(self, error)
         except OSError as error:

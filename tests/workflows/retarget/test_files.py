@@ -2,6 +2,7 @@ import base64
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from volpose_addon import api
 from volpose_addon.core.model.errors import VolPoseError
-from volpose_addon.core.model.placement import Placement
+from volpose_addon.core.model.placement import IN_METRES, Placement
 from volpose_addon.export.result_json import write_motion
 from volpose_addon.formats.clips.bone_map import read_bone_map, write_bone_map
 from volpose_addon.workflows.retarget import read_clips, retarget_clip
@@ -131,6 +132,13 @@ def test_a_map_is_saved_and_may_be_typed_loosely(tmp_path):
     (tmp_path / "map.json").write_text('{"tail": "Tail"}')
     with pytest.raises(VolPoseError, match="'tail', which is not a joint"):
         read_bone_map(tmp_path / "map.json")
+
+
+def test_a_videos_result_is_taken_out_of_its_camera(tmp_path, walk):
+    turn, shift = Rotation.from_euler("xz", [115, 20], degrees=True).as_matrix(), np.array([0.2, 1, 4])
+    seen = replace(walk, root=walk.root @ turn.T + shift, rotations=turn @ walk.rotations)
+    write_motion(tmp_path / "shot.json", seen, IN_METRES, "fit", up="-y", R=turn.tolist(), t=shift.tolist())
+    assert read(tmp_path / "shot.json")[0].frames.positions == pytest.approx(walk.positions, abs=1e-5)
 
 
 def test_the_api_takes_a_file_a_result_json_or_a_result(tmp_path, sample, walk, write_walk, check_follows):

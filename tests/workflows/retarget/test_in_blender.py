@@ -119,6 +119,16 @@ def test_the_artists_own_rigify_rig_is_driven_by_its_controls(bpy, make, clip, p
     check_follows(played(character))
 
 
+@pytest.mark.parametrize("animal", ["cat", "horse", "wolf", "bird", "shark"])
+def test_rigifys_animals_are_refused_whatever_their_bones_are_called(bpy, clip, animal):
+    import addon_utils
+
+    addon_utils.enable("rigify", default_set=True)
+    getattr(bpy.ops.object, f"armature_{animal}_metarig_add")()
+    with pytest.raises(RuntimeError, match="Its skeleton is not a humanoid's"):
+        bpy.ops.volpose.retarget(filepath=str(clip))
+
+
 def test_the_map_is_shown_edited_saved_and_loaded(bpy, make, clip, tmp_path):
     character, shown = make(), bpy.context.scene.volpose_retargeting.source_map
 
@@ -127,7 +137,7 @@ def test_the_map_is_shown_edited_saved_and_loaded(bpy, make, clip, tmp_path):
         return character.pose.bones["mixamorig:Head"].rotation_quaternion.angle
 
     bpy.ops.volpose.retarget(filepath=str(clip))
-    assert (shown.joints["head"].bone, head_turn() > 0.3) == ("mixamorig:Head", True)
+    assert (shown.joints["head"].bone, shown.names()["head"], head_turn() > 0.3) == ("Head", "mixamorig:Head", True)
     shown.joints["head"].bone = ""
     bpy.ops.volpose.retarget_again()
     assert head_turn() < 0.01

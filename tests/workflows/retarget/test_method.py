@@ -9,7 +9,7 @@ from volpose_addon.core.body_model.template import JOINT
 from volpose_addon.core.cleanup.cleanup import clean
 from volpose_addon.core.model.errors import VolPoseError
 from volpose_addon.core.model.settings import FOR_CLIPS
-from volpose_addon.core.model.skeleton import BODY_JOINTS, PAPER_JOINTS
+from volpose_addon.core.model.skeleton import BODY_JOINTS, NEXT, PAPER_JOINTS, SIDES
 from volpose_addon.core.retargeting.body import Body
 from volpose_addon.core.retargeting.bone_map import map_bones
 from volpose_addon.core.retargeting.clip import Clip, Poses
@@ -76,6 +76,67 @@ def test_helpers_twist_bones_metacarpals_and_more_vertebrae_are_passed_over(walk
         clip = with_bone(clip, extra, clip.bones.index(name(start)), place, clip.bones.index(name(end)))
     found = map_bones(clip if has_names else replace(clip, bones=numbered(clip)))
     assert found.names(clip) == {joint: name(joint) for joint in JOINT}
+
+
+def rehung(clip, parents):
+    """With some bones under other parents, by name."""
+    above = {
+        name: clip.bones[parent] if parent >= 0 else None for name, parent in zip(clip.bones, clip.parents, strict=True)
+    }
+    above |= parents
+
+    def depth(name):
+        return 0 if name is None else 1 + depth(above[name])
+
+    names = sorted(clip.bones, key=depth)
+    order, rows = (
+        [clip.bones.index(name) for name in names],
+        tuple(names.index(above[n]) if above[n] else -1 for n in names),
+    )
+    rests, frames = (Poses(poses.positions[:, order], poses.rotations[:, order]) for poses in (clip.rests, clip.frames))
+    return replace(clip, bones=tuple(names), parents=rows, rests=rests, frames=frames)
+
+
+@pytest.mark.parametrize("has_names", [True, False])
+@pytest.mark.parametrize("family", ["biped", "character creator"])
+def test_hierarchies_that_fork_elsewhere_are_recognised(walk, family, has_names):
+    clip, name, rest = foreign(walk, family), FAMILIES[family], dict(zip(walk.names, walk.rest, strict=True))
+    expected = {joint: name(joint) for joint in JOINT}
+    if family == "biped":  # whose thighs hang from the spine, and whose clavicles hang from the neck
+        clip = with_bone(with_bone(clip, "Bip01", 0, rest["pelvis"]), "Bip01 Footsteps", 0, np.array([0, 0, -0.9]))
+        clip = with_bone(clip, "Bip01 HeadNub", JOINT["head"], rest["head"] + [0, 0, 0.2])
+        moves = {"Bip01": None, name("pelvis"): "Bip01", "Bip01 Footsteps": "Bip01"}
+        moves |= {name(f"{side}_{a}"): name(b) for side in SIDES for a, b in (("hip", "spine"), ("clavicle", "neck"))}
+    else:  # whose legs hang from a pelvis beside the waist, and whose twist bones are chains
+        clip, expected["pelvis"] = with_bone(clip, "CC_Base_Pelvis", 0, rest["pelvis"] - [0, 0, 0.01]), "CC_Base_Pelvis"
+        for joint in (f"{side}_{kind}" for side in SIDES for kind in ("hip", "knee", "shoulder", "elbow")):
+            clip = with_bone(clip, f"{name(joint)}Twist01", JOINT[joint], rest[joint])
+            clip = with_bone(clip, f"{name(joint)}Twist02", len(clip.bones) - 1, (rest[joint] + rest[NEXT[joint]]) / 2)
+        for extra, place in (("FacialBone", [0, 0, 0.01]), ("JawRoot", [0, -0.03, 0]), ("Teeth02", [0, -0.08, 0])):
+            clip = with_bone(
+                clip, f"CC_Base_{extra}", len(clip.bones) - 1 if place[1] else JOINT["head"], rest["head"] + place
+            )
+        moves = {name(f"{side}_hip"): "CC_Base_Pelvis" for side in SIDES}
+    clip = rehung(clip, moves)
+    assert map_bones(clip if has_names else replace(clip, bones=numbered(clip))).names(clip) == expected
+
+
+def test_rigifys_deforming_bones_need_no_hierarchy(walk):
+    clip = with_bone(foreign(walk, "rigify"), "rig", 0, np.array([0, 0, -0.9]))
+    loose = [name for name in clip.bones if any(part in name for part in ("thigh", "shoulder", "upper_arm", ".01."))]
+    clip = rehung(clip, dict.fromkeys([*loose, "DEF-spine"], "rig") | {"rig": None})
+    assert map_bones(clip).names(clip) == {joint: FAMILIES["rigify"](joint) for joint in JOINT}
+
+
+@pytest.mark.parametrize("travels", [True, False])
+def test_a_cycle_still_loops_and_one_in_place_is_not_locked(walk, dwarf, travels):
+    cycle = walk.bridged(np.arange(37))
+    cycle = cycle if travels else replace(cycle, root=cycle.root * [0, 0, 1])
+    raw = retarget_clip(foreign(cycle), dwarf).motion
+    first, last = (pose - pose[0] * [1, 1, 0] for pose in clean(raw, FOR_CLIPS).positions[[0, -1]])
+    assert np.abs(first - last).max() < 5e-4
+    assert np.abs(np.subtract(*clean(raw, replace(FOR_CLIPS, in_place=True)).root[[0, -1]])).max() < 5e-4
+    assert np.isnan(raw.footholds).all() != travels
 
 
 @pytest.mark.parametrize(
@@ -178,7 +239,7 @@ def test_an_animal_gets_one_sentence(walk, dwarf, has_tail):
 
 def test_a_map_corrects_what_is_recognised(walk):
     clip = foreign(walk, "mixamo")
-    found = map_bones(clip, {"head": "other:neck", "left_toe": ""})
+    found = map_bones(clip, {"head": "other: neck", "left_toe": ""})
     assert (found.bones["head"], "neck" in found.bones, "left_toe" in found.bones) == (JOINT["neck"], False, False)
     with pytest.raises(VolPoseError, match="no bone 'Skull', which the map gives for the head"):
         map_bones(clip, {"head": "Skull"})

@@ -7,12 +7,14 @@ import numpy as np
 
 from ..geometry.smoothing import smooth, smooth_motion
 from ..model.arrays import Floats
+from ..model.loops import is_loop
 from ..model.motion import Motion
 from ..model.settings import Settings
 from .foot_lock import ankle_drift, plant_feet
 from .footholds import reach_footholds
 
 TRAVEL = 1.0  # seconds: the pelvis's slower movements are travel, and its quicker ones are sway
+LONGEST_CYCLE = 5.0  # seconds: a longer loop may well wander
 
 
 def clean(raw: Motion, settings: Settings) -> Motion:
@@ -38,4 +40,9 @@ def clean_props(props: Mapping[str, Motion], body: Motion, settings: Settings) -
 
 
 def _travel(motion: Motion) -> Floats:
+    if (
+        is_loop(motion.rotations) and motion.frames[-1] - motion.frames[0] < LONGEST_CYCLE * motion.fps
+    ):  # so that it still ends as it begins
+        steady = np.linspace(0, motion.root[-1] - motion.root[0], len(motion.root))
+        return (steady + (motion.root - steady).mean(axis=0)) * [1, 1, 0]
     return np.pad(smooth(motion.root[:, :2], motion.frames / motion.fps, TRAVEL * np.pi), ((0, 0), (0, 1)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, takewhile
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..model.errors import VolPoseError
 from ..model.messages import joint_label
 from ..model.rotations import unit
 from ..model.skeleton import ALL_JOINTS, FINGERS, SIDES, opposite
-from .bone_names import SPINE_WORDS, bare, labels_of, named_joints
+from .bone_names import SPINE_WORDS, labels_of, loosely, named_joints
 from .clip import Clip
 from .topology import COINCIDENT, find_fingers, find_limbs, longest_chain, phalanges
 
@@ -67,7 +67,7 @@ def map_bones(clip: Clip, given: Mapping[str, str] | None = None) -> BoneMap:
 
 def _bone_named(clip: Clip, name: str, joint: str) -> int:
     """A map serves the same skeleton in another namespace too."""
-    for spelling in (str, lambda text: bare(text).strip().casefold()):
+    for spelling in (str, loosely):
         if spelling(name) in (names := [spelling(bone) for bone in clip.bones]):
             return names.index(spelling(name))
     raise VolPoseError(f"It has no bone '{name}', which the map gives for the {joint_label(joint)}; correct the map.")
@@ -160,13 +160,17 @@ def _trunk(clip: Clip, limbs: Bones, named: Bones) -> Bones:
     home = labels[hips[0]].prefix if hips[0] in labels else ""
     vertebrae = [bone for bone, label in labels.items() if label.word in SPINE_WORDS and label.prefix == home]
     top = clip.fork(limbs["left_shoulder"], limbs["right_shoulder"])
-    pelvis, head, neck = named.get("pelvis", clip.fork(*hips)), named.get("head"), named.get("neck")
+    centre, places = _between(clip.samples, limbs, "hip"), clip.samples
+    # Biped hangs the thighs from its spine, so the pelvis is whichever bone above them is the nearest, and the last.
+    above = clip.lineages[clip.fork(*hips)][::-1] if clip.fork(*hips) >= 0 else [hips[0]]
+    nearest = min(above, key=lambda bone: np.linalg.norm(places[:, bone] - centre, axis=1).mean())
+    nearest = nearest if clip.distance(nearest, above[0]) > 0.2 * clip.distance(*hips) else above[0]
+    pelvis, head, neck = named.get("pelvis", nearest), named.get("head"), named.get("neck")
     if home.endswith(("def", "org")) and len(vertebrae) > 3 and head is None:  # Rigify's are all called spine
         pelvis, *path, head = sorted(vertebrae, key=lambda bone: labels[bone].numbers)
         neck = _nearest(clip, path[1:], limbs, above=0.15)
         path = path[: path.index(neck)]
     else:
-        pelvis = pelvis if pelvis >= 0 else hips[0]
         if head is None and top >= 0:
             neck, head = _neck_and_head(clip, limbs, top if neck is None else neck, neck)
         end = next((bone for bone in (neck, head) if bone is not None), None)
@@ -207,13 +211,15 @@ def _neck_and_head(clip: Clip, limbs: Bones, start: int, neck: int | None) -> tu
         return neck, None
     if neck is not None:
         chain = [neck, *chain]
-    elif heights[start] > 0.02 and clip.distance(start, limbs["left_shoulder"]) > 0 and len(chain) < 3:
+    elif heights[start] > 0.02 and len(chain) < 3:
         chain = [start, *chain]  # Biped hangs the clavicles from the neck
-    while len(chain) > 2 and clip.distance(*chain[:2]) > 0 and heights[chain[0]] < -0.3 and heights[chain[1]] < 0.15:
-        chain = chain[1:]
+    # Nothing on the face is a link of the neck: that goes on only while it rises.
+    rises = (heights[upper] - heights[lower] > 0.04 or heights[upper] < 0.1 for lower, upper in pairwise(chain))
+    rising = 1 + sum(1 for _ in takewhile(bool, rises))
     # Eyes, a jaw and hair branch from the head. Otherwise a last bone is its tip, if the one before is above the neck.
-    forks = [bone for bone in chain[1:] if len(clip.children[bone]) > 1 and heights[bone] > 0.1]
-    head = forks[0] if forks else chain[min(max(len(chain) - 2, 1), len(chain) - 1, 3)]
+    forks = [bone for bone in chain[1:rising] if len(clip.children[bone]) > 1 and heights[bone] > 0.1]
+    last = rising - 1 if rising < len(chain) else len(chain) - 2
+    head = forks[0] if forks else chain[min(max(last, 1), len(chain) - 1, 3)]
     return (None if head == chain[0] else chain[0]), head
 
 
@@ -227,6 +233,8 @@ def _is_humanoid(clip: Clip, found: BoneMap) -> bool:
     leg, arm = (sum(clip.distance(bones[a], bones[b]) for a, b in limb) for limb in (SEGMENTS[:2], SEGMENTS[2:4]))
     if not ARM_TO_LEG[0] < arm / leg < ARM_TO_LEG[1]:
         return False
+    if "wing" in clip.bones[bones["left_elbow"]].lower().replace("swing", "") and found.found_by == "shape":
+        return False
     poses = np.concatenate([clip.rests.positions, clip.samples])
     hips, ankles, shoulders, wrists = (_between(poses, bones, kind) for kind in ("hip", "ankle", "shoulder", "wrist"))
     trunk, legs, arms = unit(shoulders - hips), unit(ankles - hips), unit(wrists - shoulders)
@@ -238,6 +246,9 @@ def _is_humanoid(clip: Clip, found: BoneMap) -> bool:
     spare = (longest_chain(clip, child) for child in clip.children[bones["pelvis"]] if child not in taken)
     if any(len(tail) > 2 and clip.distance(tail[0], tail[-1]) > TAIL * leg for tail in spare):
         return False
+    across = [unit(poses[0, bones[f"left_{k}"]] - poses[0, bones[f"right_{k}"]]) for k in ("hip", "ankle", "wrist")]
+    if arms[0] @ legs[0] > 0.6 and abs(straightness[0]) < 0.7 and (np.array(across) @ across[0]).min() > 0.999:
+        return False  # it was modelled on all fours
     reaches = np.sum((wrists - ankles) * legs, axis=1) > -0.3 * leg
     on_all_fours = np.mean((np.sum(arms * legs, axis=1) > 0.6) & reaches) > 0.7
     return found.found_by == "names" or (len(clip.frames) > 0 and ("left_index_3" in bones or not on_all_fours))

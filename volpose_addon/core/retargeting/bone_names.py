@@ -45,15 +45,21 @@ def bare(name: str) -> str:
     return re.split("[:|]", name)[-1]
 
 
+def loosely(name: str) -> str:
+    """As the same bone may be spelt in another file: programs change namespaces, letter case and spaces."""
+    return re.sub(r"[\s_]+", " ", bare(name)).strip().casefold()
+
+
 @lru_cache(maxsize=8)
 def labels_of(names: tuple[str, ...]) -> dict[int, Label]:
     """By bone, for those whose names say something."""
-    cut = _shared_prefix([bare(name) for name in names])
+    cut = shared_prefix([bare(name) for name in names])
+    cut = "" if cut.startswith(("DEF-", "ORG-")) else cut  # which say that it is Rigify's
     labels = (_label(bare(name).removeprefix(cut), name.removesuffix(bare(name))) for name in names)
     return {bone: label for bone, label in enumerate(labels) if label}
 
 
-def _shared_prefix(names: Sequence[str]) -> str:
+def shared_prefix(names: Sequence[str]) -> str:
     starts = Counter(name[:length] for name in names for length in range(min(len(name), 100) + 1))
     return max((start for start, count in starts.items() if count > SHARED_PREFIX * len(names)), key=len, default="")
 

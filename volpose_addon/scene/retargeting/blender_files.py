@@ -66,7 +66,7 @@ def _fbx(path: Path) -> list[Clip]:
         with editing(armature) as bones:
             for bone in bones:
                 bone.use_connect = False  # the importer connects what touches, which would drop its travel
-    # The importer makes an action of each take for each object, and names it for both.
+    # The importer makes an action of each take for each object, and names it for both. Long names are cut short.
     stacks: dict[str, dict[bpy.types.Object, bpy.types.Action]] = {}
     for action in (action for action in bpy.data.actions if curves_of(action)):
         with suppress(ValueError):
