@@ -19,6 +19,9 @@ class VOLPOSE_PT_retarget(Tab, bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, stored = self.layout, context.scene.volpose_retargeting
         layout.operator("volpose.retarget", text="Retarget a Clip", icon="ACTION")
+        row = layout.row()
+        for name in ("plant_feet", "in_place"):
+            row.prop(context.scene.volpose.settings, name)
         fields(layout, stored, "source")
         if stored.source:
             layout.operator("volpose.retarget", text="Retarget Its Animation").source = stored.source.name

@@ -107,6 +107,20 @@ def test_gltf_keys_are_interpolated_as_the_file_says(tmp_path, interpolation, an
     assert np.degrees(np.arctan2(y, x)) == pytest.approx(angle, abs=0.2)
 
 
+def test_meshopt_keys_are_unpacked(tmp_path):
+    import meshopt
+
+    document = gltf("LINEAR")
+    words = np.frombuffer(base64.b64decode(document["buffers"][0]["uri"].partition(",")[2]), "<f4")
+    (tmp_path / "keys.bin").write_bytes(packed := meshopt.encode_gltf_buffer(words[:, None].copy(), "ATTRIBUTES"))
+    how = {"buffer": 0, "byteLength": len(packed), "mode": "ATTRIBUTES", "byteStride": 4, "count": len(words)}
+    (tmp_path / "a.gltf").write_text(json.dumps(document))
+    document |= {"buffers": [{"uri": "keys.bin"}], "bufferViews": [{"extensions": {"EXT_meshopt_compression": how}}]}
+    (tmp_path / "b.gltf").write_text(json.dumps(document))
+    (plain,), (unpacked,) = read(tmp_path / "a.gltf"), read(tmp_path / "b.gltf")
+    assert (unpacked.name, unpacked.frames.positions.tolist()) == ("b", plain.frames.positions.tolist())
+
+
 def test_no_damage_to_a_clip_raises_anything_but_a_sentence(tmp_path, walk, write_walk, dwarf):
     write_motion(tmp_path / "a.json", walk.bridged(walk.frames[:2]), Placement("m", "z", 1, np.zeros(3)), "fit")
     (tmp_path / "a.gltf").write_text(json.dumps(gltf("LINEAR")))

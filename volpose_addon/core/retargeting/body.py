@@ -40,8 +40,11 @@ class Body:
             return self
         joint = rest.names.index("head")
         own = (points[:: len(points) // 20_000 + 1] - rest.positions[joint]) @ rest.rotations[joint]
-        own = own[(own[:, 2] > 0) & (abs(own[:, 0]) < self.figure.leg)]
-        return replace(self, skull=np.quantile(own, [0.01, 0.99], axis=0)) if len(own) > 20 else self
+        top = np.quantile(own[:, 2], 0.999) if len(own) else 0
+        own = own[own[:, 2] > top / 5]  # clear of the arms, on a figure with no neck
+        if top <= 0 or len(own) < 20:
+            return self
+        return replace(self, skull=np.column_stack([np.quantile(own[:, :2], [0.01, 0.99], axis=0), [0, top]]))
 
     @property
     def head(self) -> tuple[Floats, Floats]:

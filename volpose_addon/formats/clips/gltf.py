@@ -14,6 +14,7 @@ from ...core.model.arrays import Floats
 from ...core.model.settings import USUAL_FPS
 from ...core.retargeting.clip import Clip, Poses, distinct, sharing_openings
 from ..errors import UnreadableError
+from ..scans.meshopt_gltf import unpacked_gltf
 from .limits import AGAIN, USUAL_RATES, check_size
 
 _TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -29,8 +30,8 @@ Sampler = tuple[Floats, Floats, str]  # times, values, and the interpolation
 def read_gltf(path: Path) -> list[Clip]:
     """A file without animations gives one clip of no frames."""
     try:
-        with np.errstate(all="ignore"):
-            return _Document(path).clips()
+        with np.errstate(all="ignore"), unpacked_gltf(path) as plain:
+            return _Document(plain).clips()
     except _DAMAGE as error:
         raise UnreadableError("is not whole glTF; it may be cut short", "copy or export it again") from error
 
@@ -124,9 +125,9 @@ class _Document:
     def _array(self, index: int) -> Floats:
         accessor = self.json["accessors"][index]
         kind, shape = np.dtype(_TYPES[accessor["componentType"]]), (accessor["count"], _WIDTHS[accessor["type"]])
-        view = self.json["bufferViews"][accessor["bufferView"]] if "sparse" not in accessor else {"extensions": 1}
-        if view.get("extensions"):
-            raise UnreadableError("has compressed animation", "export it again without compression")
+        if "sparse" in accessor:
+            raise UnreadableError("has its animation in sparse arrays", "export it again without them")
+        view = self.json["bufferViews"][accessor["bufferView"]]
         start, stride = view.get("byteOffset", 0) + accessor.get("byteOffset", 0), view.get("byteStride")
         strides = (stride or kind.itemsize * shape[1], kind.itemsize)
         values = np.ndarray(shape, kind, self._buffer(view["buffer"]), start, strides).astype(float)
