@@ -190,7 +190,7 @@ class _Passes:
 
         order, done = [*range(start, count), *range(start - 1, -1, -1)], int(work.state.get("tracked", 0))
         is_read = work.state.get("is_read", np.zeros(count, bool))
-        last = Deformation(work.state["shifts"], work.state["heights"]) if done else outset
+        last = Deformation(*(work.state[name] for name in vars(outset))) if done else outset
         saved = time.monotonic()
         with closing(self._ahead(order[done:], prepared)) as frames:
             for row, frame in frames:

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from ..geometry.conjugate_gradients import conjugate_gradients
-from ..model.arrays import Floats, Indices
+from ..model.arrays import Floats, Indices, Mask
 from ..model.kinematics import rotate, transform
 from ..model.rotations import unit
 from .deformation_graph import deformation_graph, rigid_edges
@@ -27,6 +27,7 @@ CLOSE_WEIGHT = 3.0  # how many times the face and hands count
 # For each round: how far off a match is half trusted, an edge's weight beside a node's matches, and the matches.
 ROUNDS = ((0.05, 0.8, 2000), (0.03, 0.25, 2500), (0.015, 0.1, 4000))
 TURN = 0.7  # of that reach: how much further off a point counts that faces a right angle away
+EMERGING = 0.01  # the reach of skin that was hidden, which would else be drawn out to the crease between two limbs
 SIDEWAYS = 0.5  # the weight with which a captured point far from the skin draws it along the surface too
 ANCHOR, INERTIA = 0.0005, 0.003  # a node's pull to the skeleton, and to where it was on the frame before
 KEPT = 0.9  # of a hidden node's shift on the next frame, so that it settles back onto the skeleton
@@ -40,6 +41,7 @@ class Deformation:
 
     shifts: Floats  # (nodes, 3), at rest
     heights: Floats  # (vertices,), along the normals
+    is_seen: Mask  # (vertices,)
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Registration:
 
     def at_rest(self) -> Deformation:
         nodes, vertices = self._graph.means.shape
-        return Deformation(np.zeros((nodes, 3), np.float32), np.zeros(vertices, np.float32))
+        return Deformation(np.zeros((nodes, 3), np.float32), np.zeros(vertices, np.float32), np.zeros(vertices, bool))
 
     def fit(self, index: int, frame: OrientedPoints, tree: KDTree, before: Deformation) -> tuple[Floats, Deformation]:
         """The (vertices, 3) offsets at rest that put the skin onto a frame. The tree holds the frame's points."""
@@ -113,17 +115,17 @@ class Registration:
             rigid = rigid_edges(graph, self._scanned[0], now, (self._scanned[1], normals))
             rigid += self._in_hand * (rigid_edges(graph, edges, now, (posed_normals, normals)) - rigid)
             pulls = each.stiffness * (self._sums @ (rigid - edges)) + INERTIA * expected
-            shifts = self._solved(each, self._matches(each, model, frame), skinned, pulls, shifts)
+            shifts = self._solved(each, self._matches(each, model, frame, before.is_seen), skinned, pulls, shifts)
             model = self._oriented(skinned + graph.spread @ shifts)
         points, heights, is_seen = self._wrinkles.fit(model, frame, tree, before.heights)
         offsets = unskinned(blend, points - skinned)
         kept = KEPT + (1 - KEPT) * (graph.means @ is_seen)
-        return offsets, Deformation(kept[:, None] * unskinned(node_blend, shifts), heights)
+        return offsets, Deformation(kept[:, None] * unskinned(node_blend, shifts), heights, is_seen)
 
     def _oriented(self, points: Floats) -> OrientedPoints:
         return OrientedPoints(points, self._skin.normals(points))
 
-    def _matches(self, each: _Round, model: OrientedPoints, frame: OrientedPoints) -> _Matches:
+    def _matches(self, each: _Round, model: OrientedPoints, frame: OrientedPoints, was_seen: Mask) -> _Matches:
         """Both ways, by place and normal. A hidden side of a limb finds nothing that faces as it does."""
         frame = frame.thinned(2 * len(each.probes))
         own, theirs = (points.keys(TURN * each.reach) for points in (model.where(each.probes), frame))
@@ -131,6 +133,7 @@ class Registration:
         misses, drawn = quick_tree(own).query(theirs[::2], eps=0.5, distance_upper_bound=4 * each.reach)
         ahead, back = np.flatnonzero(np.isfinite(gaps)), np.flatnonzero(np.isfinite(misses))
         far, farther = np.square(gaps[ahead] / each.reach), np.square(misses[back] / each.reach)
+        far[~was_seen[each.probes[ahead]]] *= (each.reach / self._size / EMERGING) ** 2
         vertices = each.probes[np.append(ahead, drawn[back])]
         targets, normals = frame.where(np.append(found[ahead], 2 * back)), model.normals[vertices]
         # Skin with no point near it may be hidden, but a point with no skin near it has been missed.

@@ -1,4 +1,4 @@
-"""What a deformation graph is too coarse for: a height along each vertex's normal. Lengths are in metres on an adult."""
+"""What a deformation graph is too coarse for: heights along the normals. Lengths are in metres on an adult."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -12,6 +12,7 @@ from .oriented_points import OrientedPoints, dots
 from .skinned_mesh import SkinnedMesh
 
 REACH = 0.012  # from the graph's surface: a point this far off is half trusted
+OUT = 0.1  # of that trust is taken off, which leaves none beyond 1.7 times the reach
 KEPT, ANCHOR = 0.7, 0.003  # of the last frame's heights, as a first guess; and their pull to zero, beside a match's
 STIFFNESS, EDGE, SHORT_EDGE = 0.017, 0.015, 30  # of an edge of that length, and the most times it for a shorter one
 NOISE = 0.0008  # of a cloud, which doubles the stiffness
@@ -40,11 +41,13 @@ class Wrinkles:
         normals, start, reach = model.normals, KEPT * before, self._reach
         for _ in range(EVENING):
             normals = unit(normals + 2 * (self._around @ normals))
-        gaps, found = tree.query(model.points + start[:, None] * normals, eps=0.3, distance_upper_bound=3 * reach)
+        gaps, found = tree.query(model.points + start[:, None] * normals, eps=0.3, distance_upper_bound=2 * reach)
         near = frame.where(np.minimum(found, len(frame.points) - 1))
         cosines = dots(near.normals, normals)
         wanted = dots(near.points - model.points, near.normals + normals / 2) / np.maximum(cosines + 0.5, 0.5)
-        weights = ((2 * cosines - 0.4).clip(0, 1) / (1 + (gaps / reach) ** 4)).astype(np.float32)
+        # Judged by the height too, or hidden skin would creep out to the capture over some frames.
+        far = np.square(np.square(np.maximum(gaps, np.abs(wanted)) / reach))
+        weights = ((2 * cosines - 0.4).clip(0, 1) * (1 / (1 + far) - OUT).clip(0)).astype(np.float32)
         diagonal, right = weights + self._held, weights * (wanted + self._sag)
         heights = conjugate_gradients(
             lambda h: diagonal * h - self._links @ h, right, start, lambda r: r / diagonal, STEPS
