@@ -97,7 +97,7 @@ def _rig_scan(take: Take, options: BatchOptions, progress: Progress) -> list[str
     def rig(subject: Subject, progress: Progress) -> list[str]:
         with naming(take.path.name if take.path else take.name):
             result = subject.rig(settings, corrections, progress)
-        document = Document(subject.name, settings, take.path, imported=imported if len(subjects) == 1 else None)
+        document = Document(subject.name, settings, take.path, imported=None if subject.is_cut_out else imported)
         return _write(result, document, options, progress)
 
     return _for_each({replace(take, name=each.name): partial(rig, each) for each in subjects}, options, progress)

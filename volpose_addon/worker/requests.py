@@ -46,7 +46,7 @@ class Rig:
     is_new: bool  # and so may show several people
 
     def answer(self, link: Link) -> list[tuple[Estimate, Surface | None]]:
-        """For each person; with their own part of the scan, if there are several."""
+        """For each person; with their own part of the scan, if they were cut out of it."""
         if self.surface is not None:
             _subjects.clear()  # first, so that two scans are never held at once
             unit = self.settings.unit if self.is_new and not self.corrections.markers else None
@@ -54,7 +54,7 @@ class Rig:
         count, found = len(_subjects), []
         for index, subject in enumerate(_subjects):
             result = subject.rig(self.settings, self.corrections, part_of(link.report, index, count))
-            found.append((result.raw.estimate, subject.surface if count > 1 else None))
+            found.append((result.raw.estimate, subject.surface if subject.is_cut_out else None))
         return found
 
 

@@ -45,7 +45,7 @@ OFF_THE_FLOOR = 0.015  # metres
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     """Whose each voxel of one frame is."""
 
     voxels: Floats
@@ -54,11 +54,11 @@ class _Layout:
     def of(self, person: int) -> Floats:
         return self.voxels[self.owners == person].astype(np.float32)
 
-    def around(self, person: int) -> "_Layout":
+    def around(self, person: int) -> "Layout":
         """With that person as 0, and only what lies beside them: a few kilobytes a frame."""
         own = self.of(person)
         near = ((self.voxels > own.min(axis=0) - 2 * TOUCHING) & (self.voxels < own.max(axis=0) + 2 * TOUCHING)).all(1)
-        return _Layout(
+        return Layout(
             self.voxels[near].astype(np.float16), np.where(self.owners[near] == person, 0, NOBODY).astype("i1")
         )
 
@@ -81,7 +81,7 @@ class _Layout:
 class PersonFrames:
     """The frames in which one person is present. In each layout they are person 0."""
 
-    def __init__(self, frames: Frames, space: Space, layouts: Mapping[int, _Layout]) -> None:
+    def __init__(self, frames: Frames, space: Space, layouts: Mapping[int, Layout]) -> None:
         self._frames, self._space, self._layouts = frames, space, layouts
         self.numbers: Sequence[int] = sorted(layouts)
 
@@ -101,7 +101,7 @@ class PersonFrames:
 
     @classmethod
     def from_arrays(cls, frames: Frames, arrays: Mapping[str, NDArray[Any]]) -> "PersonFrames":
-        layouts = map(_Layout, *(np.split(arrays[name], arrays["ends"][:-1]) for name in ("specks", "owners")))
+        layouts = map(Layout, *(np.split(arrays[name], arrays["ends"][:-1]) for name in ("specks", "owners")))
         space = Space(arrays["origin"], float(arrays["scale"]), arrays["planes"])
         return cls(frames, space, dict(zip(arrays["numbers"].tolist(), layouts, strict=True)))
 
@@ -129,11 +129,11 @@ def split_people(frames: Frames, unit: str = "auto", progress: Progress = no_pro
         return [frames]
     voxels = sampled[start][0].points
     people = sorted(people[:MOST_PEOPLE], key=lambda own: voxels[own, 0].mean())
-    first = _Layout(voxels, with_loose_pieces(voxels, _owners(len(voxels), people)))
+    first = Layout(voxels, with_loose_pieces(voxels, owners_of(len(voxels), people)))
     furniture = first.of(NOBODY)
     for others, _ in sampled.values():
         furniture = furniture[KDTree(others.points).query(furniture)[0] < VOXEL]
-    layouts, place = [dict[int, _Layout]() for _ in people], list(frames.numbers).index(start)
+    layouts, place = [dict[int, Layout]() for _ in people], list(frames.numbers).index(start)
     done, usual_step = itertools.count(1), float(np.median(np.diff(frames.numbers))) if len(frames.numbers) > 1 else 1
     for numbers in (frames.numbers[place + 1 :], frames.numbers[:place][::-1]):
         tracker = _BodyTracker(sampled[start][0], first.owners, start, usual_step, furniture, space.planes)
@@ -166,7 +166,7 @@ def _readable(frames: Frames, numbers: Sequence[int]) -> Iterator[tuple[int, Sur
             yield number, drop_nonfinite(frames.read(number))
 
 
-def _owners(count: int, groups: Sequence[Indices]) -> Indices:
+def owners_of(count: int, groups: Sequence[Indices]) -> Indices:
     owners = np.full(count, NOBODY, np.int8)
     for index, own in enumerate(groups):
         owners[own] = index
@@ -174,7 +174,7 @@ def _owners(count: int, groups: Sequence[Indices]) -> Indices:
 
 
 def _people(surface: Surface, space: Space, voxels: Floats, candidates: list[Indices]) -> list[Indices]:
-    layout = _Layout(voxels, _owners(len(voxels), candidates))
+    layout = Layout(voxels, owners_of(len(voxels), candidates))
     people: list[Indices] = []
     # The smallest is the likeliest to be a prop, and the largest needs no look if it alone is left.
     for index in reversed(range(len(candidates))):
@@ -201,7 +201,7 @@ class _BodyTracker:
     def __init__(
         self, cloud: Cloud, owners: Indices, number: int, usual_step: float, furniture: Floats, planes: Floats
     ) -> None:
-        self.layouts: dict[Tracklet, dict[int, _Layout]] = {}
+        self.layouts: dict[Tracklet, dict[int, Layout]] = {}
         people = [cloud.points[owners == person] for person in range(owners.max() + 1)]
         self._bodies = [_Body(Tracklet(), own, len(own), np.zeros(3)) for own in people]
         self._smallest, self._largest = min(map(len, people)), max(map(len, people))
@@ -220,7 +220,7 @@ class _BodyTracker:
         self._record(cloud, owners, elapsed)
 
     def _record(self, cloud: Cloud, owners: Indices, elapsed: int) -> None:
-        layout, present = _Layout(cloud.points, owners), []
+        layout, present = Layout(cloud.points, owners), []
         for index, body in enumerate(self._bodies):
             own = cloud.where(owners == index)
             if len(own.points) < PRESENT * body.usual:

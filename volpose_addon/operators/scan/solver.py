@@ -98,7 +98,7 @@ class Solver(Runner):
             return Continuation(steps, [rig_summary(made), *notes])
 
         def finish(people: "list[tuple[Estimate, Surface | None]]") -> Continuation:
-            self._held = shape if len(people) == 1 else None
+            self._held = shape if people[0][1] is None else None
             if rig_uid:
                 return refit(people[0][0])
             return Continuation(lambda: self._new_rigs(name, scans_now(), people, notes, then))
@@ -123,7 +123,7 @@ class Solver(Runner):
                 own = [add_scan(f"{name}_{number}", part)] if part else scans
                 self._explain(rig := add_rig(own[0].name if part else name, own, estimate), estimate)
                 lines += [rig_summary(rig), *((yield from then(rig)) if then else [])]
-        for scan in scans if len(people) > 1 else ():
+        for scan in scans if people[0][1] else ():
             show_object(scan, False)
         return [*lines, *notes]
 
