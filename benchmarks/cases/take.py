@@ -60,6 +60,7 @@ def write_take(
     if "throw" in suite:
         posed_frames, centres, turns = with_thrown(suite["throw"], posed_frames, USUAL_FPS, rng)
         more = {"prop_centres": place(centres), "prop_turns": to_file.as_matrix() @ turns}
+        more["prop_is_plain"] = np.array(suite["throw"] == "ball" and suite["form"] in ("clay", "grey"))
     for number, posed in enumerate(posed_frames, start=1):
         stem = folder / "inputs" / name
         stem = stem / f"frame_{number}" if "frames" in suite else stem

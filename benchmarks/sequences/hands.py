@@ -9,7 +9,7 @@ fingers, worst   the mean distance of the 30 finger joints from the truth, and t
 wander           how far a finger's last joint strays from its mean place in the hand, less how far it truly does
 jitter           the mean second difference of that place
 prop, prop worst how far the prop's true centre, carried by its bone from the first frame, lies from the truth
-prop degrees     the mean error in its turn from the first frame
+prop degrees     the mean error in its turn from the first frame, unless it is a plain ball
 """
 
 import argparse
@@ -49,12 +49,13 @@ def measure(truth_file: Path, result_file: Path) -> dict[str, float]:
     if "prop_centres" not in truth:
         return measures
     if not (props := list(result.get("props", {}).values())):
-        return measures | {"prop": np.inf}
+        return measures | dict.fromkeys(("prop", "prop worst"), np.inf)
     centres, turns, wanted = np.array(props[0]["positions"]), np.array(props[0]["rotations"]), truth["prop_turns"]
     carried = centres + turns @ turns[0].T @ (truth["prop_centres"][0] - centres[0])
     errors = scale * np.linalg.norm(carried - truth["prop_centres"], axis=1)
     angles = Rotation.from_matrix(turns @ turns[0].T @ wanted[0] @ wanted.swapaxes(1, 2)).magnitude()
-    return measures | {"prop": errors.mean(), "prop worst": errors.max(), "prop degrees": np.degrees(angles.mean())}
+    measures |= {"prop": errors.mean(), "prop worst": errors.max()}
+    return measures if truth["prop_is_plain"] else measures | {"prop degrees": np.degrees(angles.mean())}
 
 
 def main() -> None:
@@ -72,7 +73,7 @@ def main() -> None:
                 subprocess.run(command, cwd=ROOT, capture_output=True, check=True)
                 each = {truth.stem: measure(truth, out / f"{truth.stem}.json") for truth in takes}
                 columns = {
-                    name: [own.get(name, np.inf) for own in each.values()] for row in each.values() for name in row
+                    name: [own[name] for own in each.values() if name in own] for row in each.values() for name in row
                 }
                 means = {name: float((np.max if "worst" in name else np.mean)(v)) for name, v in columns.items()}
                 rows[suite.name + label] = {"fingers": 0.0, "worst": max(columns["fingers"])} | means
