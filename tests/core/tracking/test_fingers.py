@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from volpose_addon.core.body_fit.hands import finger_bones
+from volpose_addon.core.body_fit.hands import finger_bones, posed_hand
 from volpose_addon.core.body_model.sample import sample_figure, sample_pose
+from volpose_addon.core.body_model.template import JOINT
 from volpose_addon.core.geometry.point_cloud import sample
 from volpose_addon.core.model.settings import Settings
 from volpose_addon.core.model.surface import Surface
@@ -72,3 +73,20 @@ def test_noise_is_taken_out_a_movement_is_kept_and_a_hidden_finger_is_bridged():
     steady = steadied(noisy, shown, times, np.zeros((4, 3, 3)))
     assert np.ptp(steady[:, [1, 3]], axis=0).max() < 0.02
     assert steady[:, 2] == pytest.approx(true[:, 2], abs=0.08)
+
+
+def test_a_hand_that_the_body_has_the_wrong_way_round_is_turned_over(monkeypatch):
+    def turned_over(pose, hand):
+        angles = (pose := posed_hand(pose, hand)).angles.copy()
+        angles[[JOINT["right_elbow"], JOINT["right_wrist"]], 0] += 1.4 * (hand.side == "right")
+        return replace(pose, angles=angles)
+
+    monkeypatch.setattr("volpose_addon.core.body_fit.fit.posed_hand", turned_over)
+    monkeypatch.setattr("volpose_addon.core.body_fit.hands.RESOLVED", 2)
+    take, errors = Take(), []
+    take.numbers = range(4, 8)
+    for settings in (replace(SETTINGS, track_fingers=False), SETTINGS):
+        list((tracker := Tracker(take, settings)).run())
+        true = [closing(number).joints for number in take.numbers]
+        errors.append(np.linalg.norm(tracker.track().motion.positions - true, axis=2)[:, RIGHT].mean())
+    assert errors[0] > 0.03 and errors[1] < 0.008

@@ -72,16 +72,16 @@ class Fingers:
             table[rows[near]] = own[near]
             yield int(numbers[at])
 
-    def put_in(self, numbers: Indices, angles: Floats, confidence: Floats, fps: float) -> tuple[Floats, Floats]:
-        """The body's (frames, bones, 3) angles and (frames, bones) confidence, with those of the fingers."""
+    def put_in(self, numbers: Indices, poses: list[Pose], confidence: Floats, fps: float) -> tuple[list[Pose], Floats]:
+        """The body's poses and (frames, bones) confidence, with those of the fingers."""
         if self._table is None:
-            return angles, confidence
-        angles, shown = with_fingers(angles, self._table[np.searchsorted(self._numbers, numbers)], numbers / fps)
+            return poses, confidence
+        angles, shown = with_fingers(poses, self._table[np.searchsorted(self._numbers, numbers)], numbers / fps)
         confidence = confidence.copy()
         for side, bones in enumerate(BONES):
             own = np.repeat(UNRESOLVED + (SURE - UNRESOLVED) * shown[:, side], 3, axis=1)
             confidence[:, bones[ARM:]] = np.minimum(own, confidence[:, bones[ARM - 1], None])
-        return angles, confidence
+        return [replace(pose, angles=own) for pose, own in zip(poses, angles, strict=True)], confidence
 
     def skeleton(self, subject: SubjectModel) -> tuple[Floats, Floats]:
         """Its joints and its bones' ends in a T-pose."""

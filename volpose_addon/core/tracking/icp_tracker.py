@@ -119,9 +119,8 @@ class IcpTracker:
         return self.again([number], _row(self._followed(pose, number).pose)[None])[0]
 
     def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion:
-        angles, confidence = self._fingers.put_in(numbers, rows[:, 12:].reshape(len(rows), -1, 3), confidence, fps)
-        rows = np.hstack([rows[:, :12], angles.reshape(len(rows), -1)])
-        rotations = np.array([self._pose(row).rotations for row in rows])
+        poses, confidence = self._fingers.put_in(numbers, [self._pose(row) for row in rows], confidence, fps)
+        rotations = np.array([pose.rotations for pose in poses])
         rest, tails = self._fingers.skeleton(self._model)
         return Motion(HUMAN, rest, tails, numbers, fps, rows[:, :3], rotations, confidence)
 
