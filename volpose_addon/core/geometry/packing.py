@@ -13,14 +13,14 @@ USUAL_FILL = 0.62  # of the square, as a first guess
 TRIES = 4
 
 
-def pack(outlines: Sequence[Floats], areas: Floats, cells: int) -> Floats:
+def pack(outlines: Sequence[Floats], areas: Floats, cells: int, tries: int = TRIES) -> Floats:
     """(shapes, 3, 2) affine maps of row vectors. Each outline is (edges, 2, 2). Shapes stay 1 / `cells` apart."""
     turns = [_upright(outline) for outline in outlines]
     outlines = [outline @ turn for outline, turn in zip(outlines, turns, strict=True)]
     longest = max(np.ptp(outline, axis=(0, 1)).max() for outline in outlines)
     most = (cells - 4) / (longest + 1e-30)
     scale, found = min(cells * np.sqrt(USUAL_FILL / (areas.sum() + 1e-30)), most), []
-    for _ in range(TRIES):
+    for _ in range(tries):
         maps, height = _dropped([outline * scale for outline in outlines], np.argsort(-areas), cells)
         maps[:, :2] = scale * np.array(turns) @ maps[:, :2]
         found.append((scale / max(height, cells), maps / max(height, cells)))

@@ -9,7 +9,7 @@ from ..model.arrays import Floats, Indices, Mask
 from ..model.rotations import unit
 from .graphs import connected_components, totals
 from .half_edges import area_normals, corner_fans, next_corner, opposite_half_edges
-from .packing import pack
+from .packing import TRIES, pack
 
 SHRUNK = 0.4  # of the area that is its due
 MOST_SHRUNK = 0.03  # the share of a chart that may be
@@ -38,7 +38,7 @@ class Unwrapper:
             values = mean @ values.astype(np.float32, copy=False)
         return values
 
-    def unwrap(self, labels: Indices, density: Floats, cells: int) -> Floats:
+    def unwrap(self, labels: Indices, density: Floats, cells: int, tries: int = TRIES) -> Floats:
         """(faces, 3, 2). No chart holds two labels. `density` is each face's share of texels along a length."""
         flat, charts = np.zeros((len(labels), 3), complex), np.zeros(len(labels), int)
         left, own = np.arange(len(labels)), np.zeros(len(labels), int)
@@ -57,7 +57,7 @@ class Unwrapper:
         rim = np.flatnonzero((charts[self.neighbours] != charts[:, None]).ravel() | (self.twins < 0))
         rim = rim[np.argsort(charts[rim // 3])]
         edges = uvs.reshape(-1, 2)[np.column_stack([rim, next_corner(rim)])]
-        maps = pack(np.split(edges, np.cumsum(np.bincount(charts[rim // 3]))[:-1]), areas, cells)[charts]
+        maps = pack(np.split(edges, np.cumsum(np.bincount(charts[rim // 3]))[:-1]), areas, cells, tries)[charts]
         return (uvs @ maps[:, :2] + maps[:, 2:]).astype(np.float32)
 
     def _among(self, chosen: Indices) -> Indices:

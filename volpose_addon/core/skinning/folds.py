@@ -15,7 +15,7 @@ SQUEEZE = 0.6  # the most of its length that the surface may lose
 WIDEST = 0.18  # metres on an adult: a wider blend would draw the back along with the arm
 SHEAR = 0.3  # the cosine between a link and its slide, past which it is stretched, and cannot fold
 AROUND = 0.2  # metres on an adult, from the joint
-ROUNDS = 150
+ROUNDS, SETTLED = 150, 0.003  # the second is a share of a point's weight
 
 
 def limit_slope(table: Floats, patches: SurfaceGraph, joints: Joints, joint: int) -> None:
@@ -38,6 +38,8 @@ def limit_slope(table: Floats, patches: SurfaceGraph, joints: Joints, joint: int
         steps, middles = shares[second] - shares[first], (shares[second] + shares[first]) / 2
         kept = 1 + middles * (1 - middles) * np.trace(turn)  # of its volume by a blend, which unposing undoes
         excess = steps - np.clip(steps, np.minimum(kept * lowest, -least), np.maximum(kept * highest, least))
+        if np.abs(excess).max(initial=0) < SETTLED:
+            break
         crowds = np.bincount(near.links[excess != 0].ravel(), minlength=count) + 1
         shares += (np.bincount(first, excess, count) - np.bincount(second, excess, count)) / crowds
     rows = np.flatnonzero(np.abs(shares - before) > 1e-4)

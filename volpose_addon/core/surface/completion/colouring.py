@@ -23,7 +23,7 @@ from .wrapping import Wrapping, observe
 
 ALONG = 3.0  # hems and cuffs run round a limb, so a step along it counts as this much further
 VOTERS = 24
-SPARSE = 6  # one in so many sources votes on the fabric, which outvotes a shadow or a stain
+SPARSE = 12  # one in so many sources votes on the fabric, which outvotes a shadow or a stain
 POLL = 0.01  # vertices this close share a vote
 SHADOW = 0.008  # from a rim, where the other limb darkened the surface
 NEAR = 0.05  # from a rim: what lies further off, as a tie does from a back, has no say in the colour

@@ -16,8 +16,8 @@ from .scan import Scan
 FILLET = 0.008  # from a bridge: always removed
 MARGIN = 0.004  # round what is removed for a reason of its own
 TONGUE = 0.014  # half the width of what is left between removed parts, under which it goes too
-REACH = 0.045  # from a bridge: the furthest that fillets and stains are removed
-FLAP = 0.015  # beyond that, for what stands right off the body
+REACH, STAIN = 0.03, 0.06  # from a bridge: the furthest that fillets are removed, and another limb's colour
+FLAP = 0.025  # beyond that, for what stands right off the body
 SURROUNDINGS = 0.12  # from a bridge: what a part's own colour is read from
 STRAIN = 1.8  # of an edge's length, past which opening the pose has made a wing of it
 STREAK, SLACK = 3.5, 0.008  # the same, and metres more, past which it is as bad as a bridge
@@ -74,8 +74,9 @@ def around_contacts(scan: Scan, body: Body, bridges: Mask, gone: Mask) -> Mask:
     level = np.sum(normals * unit(screened(links, normals, np.full(len(used), pulls))), axis=1)
     suspect = (facing < FACING) | (level < LEVEL)
     suspect[edges[edge_lengths(opened, edges) > STRAIN * before + 0.001]] = True
+    suspect &= distances < REACH
     suspect |= _foreign(points, opened, lab_colours(scan.vertex_colours(nearby)[used]), parts, distances)
-    removed = _grown(removed, suspect & (distances < REACH), edges)
+    removed = _grown(removed, suspect, edges)
     # The far side of a wide sleeve is a long way round from the bridges.
     beside = geodesic_distances(lengths, removed, FLAP) < np.inf
     removed = _grown(removed, beside & (facing < FACING) & (level < LEVEL) | beside & (facing < 0), edges)
@@ -102,8 +103,8 @@ def _nearest_of_part(body: Body, places: Floats, parts: Indices) -> Indices:
 def _foreign(points: Floats, opened: Floats, colours: Floats, parts: Indices, distances: Floats) -> Mask:
     """Which points have a colour that their own limb lacks, and a limb that touched them has."""
     foreign = np.zeros(len(points), bool)
-    judged = np.flatnonzero(distances < REACH)
-    clear = np.flatnonzero((distances > REACH / 2) & (distances < SURROUNDINGS))
+    judged = np.flatnonzero(distances < STAIN)
+    clear = np.flatnonzero((distances > STAIN / 2) & (distances < SURROUNDINGS))
     clear = clear[:: len(clear) // 1500 + 1]
     if len(clear) < 64:
         return foreign

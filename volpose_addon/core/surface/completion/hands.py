@@ -97,7 +97,8 @@ def _finger_count(points: Floats, faces: Indices, depths: Floats) -> int:
     distances, tips = geodesic_distances(adjacency(len(used), edges, lengths), cuff), set()
     furthest_first = np.argsort(-distances)
     for level in np.arange(0.02, 0.2, 0.005):
+        if not len(long := furthest_first[: np.count_nonzero(distances > level + FINGER)]):
+            break
         branches = connected_components(len(used), edges[(distances > level)[edges].all(axis=1)])
-        long = furthest_first[: np.count_nonzero(distances > level + FINGER)]
         tips |= set(long[np.unique(branches[long], return_index=True)[1]].tolist())
     return len(tips)

@@ -34,10 +34,10 @@ from .scan import Scan
 FOLDED = 0.2  # the cosine between an unposed face's normal and where its bones turned it, under which it has folded
 SLIVER = 2e-5  # square metres of such faces together, under which only rounded weights have turned them
 CREASED = -0.2  # the cosine between the normals of two neighbours
-AROUND = 0.02  # what a point is compared with
+AROUND = 0.03  # what a point is compared with
 LEVEL = 0.25  # a normal whose cosine with those around is less lies on a fin
-TIP = 0.008  # further off the body than the points around
-SEAM = 0.015  # from the filling: what lies further off is as it was scanned, unless it has folded
+TIP = 0.01  # further off the body than the points around
+SEAM = 0.02  # from the filling: what lies further off is as it was scanned, unless it has folded
 HEM = 0.04  # from a skirt, whose edge is meant to stand out
 MARGIN = 0.012  # round a fault, which is pressed with it
 TENSION = 0.015  # the width of a bump, over which it is held down more by stretching than by bending
@@ -73,9 +73,13 @@ def ironed(filling: Filling, scan: Scan, kept: Mask, folds: Mask, body: Body) ->
     used, faces = compacted(np.vstack([scan.faces[beside], numbers[filling.faces]]), count + len(numbers))
     theirs, is_new = used[used < count], used >= count
     points = np.vstack([scan.opened[theirs], filling.points[~filling.is_rim]])
-    is_held, is_folded, on_skirt = np.zeros((3, len(used)), bool)
+    is_held, is_folded, on_skirt, in_hand = np.zeros((4, len(used)), bool)
     is_held[~is_new], is_folded[~is_new] = ~_IS_PRESSED[scan.parts[theirs]], folds[theirs]
-    is_held[len(theirs) : len(theirs) + len(filling.hands)] = is_held[border_edges(faces)] = True
+    in_hand[len(theirs) : len(theirs) + len(filling.hands)] = True
+    # A new hand is seldom as thick as the wrist that it meets.
+    cuffs = np.unique(faces[in_hand[faces].any(axis=1) & ~in_hand[faces].all(axis=1)])
+    is_held = (is_held | in_hand) & np.isinf(KDTree(points[cuffs]).query(points, distance_upper_bound=MARGIN)[0])
+    is_folded[cuffs] = is_held[border_edges(faces)] = True
     on_skirt[~is_new] = scan.skirt is not None and scan.skirt[theirs]
     points, moved = _without_faults(points, faces, is_folded, np.isin(used, numbers), on_skirt, is_held, body)
 

@@ -42,7 +42,7 @@ def painted(filling: Filling, normals: Floats, coats: Coats, scan: Scan, copied:
     mesh, faces, count = Unwrapper(filling.points, filling.faces), filling.faces, coats.shares.shape[1]
     ways = (mesh.smoothed(mesh.normals, 8) @ np.vstack([np.eye(3), -np.eye(3)]).T).argmax(axis=1)
     side = 2 ** int(np.clip(np.rint(np.log2(np.sqrt(2 * mesh.areas.sum()) / TEXEL)), *SIDES))
-    uvs = mesh.unwrap(ways, np.ones(len(faces)), side // GUTTER)
+    uvs = mesh.unwrap(ways, np.ones(len(faces)), side // GUTTER, tries=1)
     columns = filling.points, normals, coats.misfits, coats.crispness, coats.shade, coats.shares
     rows = np.column_stack([*columns, coats.colours.reshape(len(normals), -1)]).astype(np.float32)
 
