@@ -21,6 +21,7 @@ FLARE = 0.4  # the least width over which it passes, as a share of the distance 
 BARE = 0.015  # off a leg
 LEG = 0.06  # a skirt passes at least this far before or behind the bones
 SKIRT = 0.006  # square metres of such a seam, under which it is only a fold of trousers
+SOLE = 0.8  # the mean cosine between a piece's normals and the way down
 LOOSE, HANGING = 0.03, 0.045  # off the trunk or the head, and off an arm
 LAYER = 0.012  # over another surface
 DRAPE = 0.015  # square metres that must hang free, for hair or a cape
@@ -62,7 +63,11 @@ def find_skirt(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joint
         patches.links[is_snug[patches.links].all(1) & (patches.without_folds(1) > 0.5)],
     )
     pieces = connected_components(len(legs), links)
-    return (cloth | skirt) & ~np.isin(pieces, pieces[legs]), True
+    skirt = (cloth | skirt) & ~np.isin(pieces, pieces[legs])
+    # In a gown's closed bottom, the fitted feet have only their soles.
+    pieces, downwards = patches.groups(~skirt), -patches.normals @ joints.rotations[0][:, 2]
+    is_sole = np.bincount(pieces, patches.areas * (downwards - SOLE)) > 0
+    return skirt | is_sole[pieces] & np.isin(pieces, pieces[patches.links[skirt[patches.links].any(axis=1)]]), True
 
 
 def _legs(joints: Joints) -> list[Floats]:

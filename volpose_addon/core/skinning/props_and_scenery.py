@@ -16,6 +16,7 @@ from .surface_graph import SurfaceGraph
 ADRIFT = 0.12  # a piece that comes no nearer to the body is not worn or held
 FLOOR_AREA = 0.1  # square metres away from the body, under which no floor is looked for
 BURIED = 0.35  # of what lies on the body: no floor has more of it at or under its level
+UNDERSIDE = 0.2  # of what faces down: a floor has more that faces up
 FOREIGN = 0.07  # this far off the body, a surface is more than clothes
 TOUCH = 0.035
 SKIN = 0.02
@@ -46,6 +47,10 @@ def find_floor(surface: Surface, patches: SurfaceGraph, gaps: Floats) -> Mask:
     on_floor, islands = _on_floor(surface, patches.centres), patches.groups()
     if patches.areas[on_floor & (gaps < SKIN)].sum() > BURIED * patches.areas[gaps < SKIN].sum():
         return np.zeros(len(gaps), bool)  # a flat panel of a skirt, with the person behind it
+    worn = on_floor & (islands == np.bincount(islands, patches.areas * (gaps < SKIN)).argmax())
+    up, down = (patches.areas[worn & (way * patches.normals[:, 2] > PARALLEL)].sum() for way in (1, -1))
+    if surface.faces is not None and up < UNDERSIDE * down:
+        on_floor &= ~worn  # the closed bottom of a gown: a floor has a top
     return on_floor & np.isin(islands, islands[on_floor & (gaps > ADRIFT)])  # a separate shoe keeps its sole
 
 

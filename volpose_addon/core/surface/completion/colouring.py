@@ -105,7 +105,7 @@ def colour(
 def _coats(filling: Filling, found: _Evidence, scan: Scan, sources: Samples, is_clear: Mask, rim: KDTree) -> Coats:
     edges, fabrics, count = mesh_edges(filling.faces), find_fabrics(sources), len(filling.points)
     links, labels = adjacency(count, edges), fabrics.of(sources.colours)
-    pulls = np.where(found.is_known | found.lining, 10, 2) * np.median(edge_lengths(filling.points, edges)) ** 2
+    pulls = np.where(found.is_known, 10, 2) * np.median(edge_lengths(filling.points, edges)) ** 2
     votes, each = _votes(fabrics, sources[::SPARSE], labels[::SPARSE], found), np.eye(len(fabrics))
     votes[filling.in_hands] = each[fabrics.of(found.known[filling.in_hands])]
     if scan.skirt is not None and (on_skirt := scan.skirt[scan.faces[sources.faces, 0]]).any():
@@ -122,8 +122,10 @@ def _coats(filling: Filling, found: _Evidence, scan: Scan, sources: Samples, is_
     is_given = np.tile(found.is_known[:, None], len(present))
     is_given[filling.in_hands] = (top[1][:, None] == np.arange(len(present)))[filling.in_hands]  # and not to the cuff
     colours = np.where(is_given[..., None], found.known[:, None], colours)
-    evened = screened(links, np.column_stack([colours.reshape(count, -1), found.lining]), pulls / BLEND**2)
-    colours, shade = evened[:, :-1].reshape(colours.shape), np.interp(evened[:, -1], (0.5, 1), (1, LINING))
+    colours = screened(links, colours.reshape(count, -1), pulls / BLEND**2).reshape(colours.shape)
+    shade = np.ones(count)
+    if found.lining.any():
+        shade = np.interp(screened(links, found.lining[:, None], pulls / HEM**2)[:, 0], (0.2, 0.9), (1, LINING))
 
     keys = swatch_keys(fabrics, present, found.parts)
     keys[found.is_known | (found.parts == PARTS.index("head"))] = PLAIN

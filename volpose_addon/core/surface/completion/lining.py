@@ -13,6 +13,7 @@ from .wrapping import Wrapping
 VIEWS, ELEVATION = 12, 0.3  # from all round, and radians above the level
 PIXEL, BEHIND = 0.012, 0.025
 GRAZING = 0.25  # the cosine under which a surface is not seen
+DOWN = 0.7  # the cosine with the way down, past which it counts as hidden anyway
 ON_LEG, ALONG_LEG = 0.02, 0.8  # how near to the body a leg's surface lies, and the cosine between their normals
 SMALLEST = 0.008  # square metres
 SEAT = -0.12  # over the pelvis: no hem lies higher
@@ -27,7 +28,8 @@ def lined(filling: Filling, scan: Scan, kept: Mask, samples: Samples, wrapping: 
     used, faces = compacted(np.vstack([scan.faces[low], numbers[filling.faces]]), count + len(numbers))
     points = np.vstack([scan.opened[used[used < count]], filling.points[~filling.is_rim]])
     normals, body = smooth_normals(points, faces), wrapping.body
-    is_under = (points[:, 2] < SEAT) & _hidden(points, normals, samples.points[samples.points[:, 2] < -SEAT])
+    is_under = _hidden(points, normals, samples.points[samples.points[:, 2] < -SEAT]) | (normals[:, 2] < -DOWN)
+    is_under &= points[:, 2] < SEAT
     seen = np.flatnonzero(is_under & (used < count))
     gaps, nearest = body.tree.query(points[seen])
     is_under[seen] = (gaps > ON_LEG) | (np.sum(normals[seen] * body.normals[nearest], axis=1) < ALONG_LEG)

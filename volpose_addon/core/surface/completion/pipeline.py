@@ -104,7 +104,7 @@ def complete(
         filling, anchors, colouring = rebuilt
         new = ~filling.is_rim
         weights = carried_over(filling.faces, ~new, seen.binding.weights[filling.rim], anchors, joints)[new]
-        points = transform(blend_between(weights, body.joints, scanned), filling.points[new]) * size + origin
+        points = _posed_back(filling, scan, blend_between(weights, body.joints, scanned)) * size + origin
     points_kept = seen.points & ~binding.scenery
     points_kept[surface.faces[kept]] = False
     kept = filling.left_of(kept)
@@ -125,6 +125,16 @@ def complete(
         anchors=anchors.among(rows[numbers], len(final.parts)),
     )
     return Completion(binding.scenery, patch, replace(final, scenery=np.zeros_like(final.scenery)))
+
+
+def _posed_back(filling: Filling, scan: Scan, blends: Floats) -> Floats:
+    """The new vertices in the scanned pose. Those that were the scan's own, and have not moved, are where they were."""
+    points, taken = np.zeros_like(filling.points), filling.origins >= 0
+    points[~filling.is_rim] = transform(blends, filling.points[~filling.is_rim])
+    ours, theirs = filling.faces[taken], scan.faces[filling.origins[taken]]
+    is_still = (filling.points[ours] == scan.opened[theirs]).all(axis=2)
+    points[ours[is_still]] = scan.points[theirs[is_still]]
+    return points[~filling.is_rim]
 
 
 @dataclass(frozen=True)
