@@ -129,38 +129,47 @@ def census(bpy):
 
 
 @pytest.fixture(scope="session")
-def fused():
-    """The sample with its arms at its sides and its hands on its thighs, in one skin as a scanner makes it."""
-    from dataclasses import replace
-    from types import SimpleNamespace
-
+def fuse():
+    """Makes one closed skin round a coloured cloud, as a scanner does."""
     from scipy import ndimage
     from scipy.spatial import KDTree
+
+    from volpose_addon.core.geometry.surface_nets import surface_nets, well_composed
+    from volpose_addon.core.model.surface import Surface
+
+    def skin(points, colours, step=0.008):
+        corner = points.min(axis=0) - 6 * step
+        cells = np.rint((points - corner) / step).astype(int)
+        solid = np.zeros(cells.max(axis=0) + 7, bool)
+        solid[tuple(cells.T)] = True
+        solid = ndimage.binary_fill_holes(ndimage.binary_dilation(solid, iterations=2))
+        solid = ndimage.binary_erosion(solid, iterations=2)
+        well_composed(field := 0.55 - ndimage.gaussian_filter(solid.astype(np.float32), 0.8))
+        places, faces = surface_nets(field)
+        places = corner + step * places
+        return Surface(places, colours[KDTree(points).query(places)[1]], faces)
+
+    return skin
+
+
+@pytest.fixture(scope="session")
+def fused(fuse):
+    """The sample with its arms at its sides and its hands on its thighs, in one skin."""
+    from dataclasses import replace
+    from types import SimpleNamespace
 
     from volpose_addon.core.body_model.sample import sample_figure, sample_pose
     from volpose_addon.core.body_model.template import JOINT, template
     from volpose_addon.core.geometry.point_cloud import sample as spread
-    from volpose_addon.core.geometry.surface_nets import surface_nets, well_composed
     from volpose_addon.core.model.skeleton import HUMAN, SIDES, Joints
-    from volpose_addon.core.model.surface import Surface
     from volpose_addon.core.skinning.proxy_body import template_proxy
 
-    angles, step = sample_pose().angles.copy(), 0.008
+    angles = sample_pose().angles.copy()
     for side in SIDES:
         for joint, degrees in {"shoulder": (0, 0, 84), "elbow": (0, 8, 0), "hip": 0, "knee": 0, "ankle": 0}.items():
             angles[JOINT[f"{side}_{joint}"]] = np.radians(degrees)
     pose = replace(sample_pose(), angles=angles)
     cloud = spread(sample_figure(pose), 150_000)
-    corner = cloud.points.min(axis=0) - 6 * step
-    cells = np.rint((cloud.points - corner) / step).astype(int)
-    solid = np.zeros(cells.max(axis=0) + 7, bool)
-    solid[tuple(cells.T)] = True
-    solid = ndimage.binary_erosion(
-        ndimage.binary_fill_holes(ndimage.binary_dilation(solid, iterations=2)), iterations=2
-    )
-    well_composed(field := 0.55 - ndimage.gaussian_filter(solid.astype(np.float32), 0.8))
-    points, faces = surface_nets(field)
-    points = corner + step * points
-    surface = Surface(points, cloud.colours[KDTree(cloud.points).query(points)[1]], faces)
+    surface = fuse(cloud.points, cloud.colours)
     joints = Joints(HUMAN, pose.joints, pose.skinned(template().tails), pose.rotations, np.ones(52))
     return SimpleNamespace(surface=surface, pose=pose, joints=joints, proxy=template_proxy(pose))

@@ -18,7 +18,7 @@ from ..model.skeleton import ALL_JOINTS, SIDES
 from ..scan.outer_surface import OuterSurface
 from ..triangulation.normalised_scan import NormalisedScan
 from .hands import Hand, clenched, find_hand, hand_prior, posed_hand, with_likely_hands
-from .held_objects import clear_of, held_balls
+from .held_objects import clear_of, held_balls, with_plain_hands
 from .hypotheses import cropped_detections, orientation_hypotheses
 from .icp_term import body_term
 from .landmarks import BODY, LANDMARK, LANDMARK_NAMES, Landmarks3D, landmark_skin
@@ -77,11 +77,11 @@ def refit_body(
 
 def finished(search: MultiStart, scan: NormalisedScan, settings: Settings, balls: tuple[Sphere, ...] = ()) -> BodyFit:
     best, outer, hypotheses = search.best, search.outer, tuple(sorted(search.hypotheses, key=lambda each: each.cost))
-    cloud = scan.cloud
+    cloud, pose = scan.cloud, with_plain_hands(best.pose) if balls else best.pose
     if balls:
         cloud, own = cloud.where(clear_of(balls, cloud.points)), clear_of(balls, outer.points)
         outer = replace(outer, points=outer.points[own], normals=outer.normals[own])
-    fit = BodyFit(best.pose, outer, _inlier_landmarks(search.seen, best), (), hypotheses, balls)
+    fit = BodyFit(pose, outer, _inlier_landmarks(search.seen, best), (), hypotheses, balls)
     pose = _polished(fit, settings, search.pins).pose
     hands = [hand for side in SIDES if (hand := find_hand(side, pose, cloud, outer, settings.fingers))]
     fit = _polished(replace(fit, pose=reduce(posed_hand, hands, pose), hands=tuple(hands)), settings, search.pins)

@@ -1,6 +1,7 @@
 """A ball in the hands is no part of them, and fingers that were fitted to it would grow round it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,8 +15,16 @@ from ..scan.balls import ROUND, find_ball
 from ..scan.outer_surface import OuterSurface
 
 
+def with_plain_hands(pose: Pose) -> Pose:
+    """Of the usual size and on straight wrists, whatever they had swollen into."""
+    shape, angles = pose.shape.copy(), pose.angles.copy()
+    shape[template().modes("size_hand", "layer_hand")] = angles[[JOINT[f"{side}_wrist"] for side in SIDES], 1:] = 0
+    return replace(pose, shape=shape, angles=angles)
+
+
 def held_balls(outer: OuterSurface, pose: Pose) -> tuple[Sphere, ...]:
     """One that is held in both hands may come twice."""
+    pose = with_plain_hands(pose)
     joints = Joints(HUMAN, pose.joints, pose.skinned(template().tails), pose.rotations, np.ones(len(JOINT)))
     gaps = KDTree(pose.skinned(template().body)).query(outer.points)[0]
     palms = joints.tails[[JOINT[f"{side}_wrist"] for side in SIDES]]
