@@ -3,7 +3,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, KDTree
+from scipy.spatial.transform import Rotation
 
 from volpose_addon.core.body_model.sample import sample_figure, sample_pose
 from volpose_addon.core.body_model.template import JOINT, template
@@ -11,7 +12,9 @@ from volpose_addon.core.geometry.graphs import connected_components
 from volpose_addon.core.geometry.half_edges import area_normals, compacted, opposite_half_edges
 from volpose_addon.core.geometry.laplacian import edge_lengths, mesh_edges
 from volpose_addon.core.geometry.point_cloud import sample as spread
+from volpose_addon.core.model.kinematics import ancestor_matrix
 from volpose_addon.core.model.motion import Motion
+from volpose_addon.core.model.rotations import unit
 from volpose_addon.core.model.skeleton import FINGERS, HUMAN, Joints
 from volpose_addon.core.model.surface import Surface
 from volpose_addon.core.skinning.binding import PARTS
@@ -151,3 +154,73 @@ def test_doubled_faces_are_reported_as_still_fused(fused):
     doubled = replace(fused.surface, faces=np.vstack([fused.surface.faces, fused.surface.faces[:, ::-1]]))
     done = complete(doubled, fused.joints, fused.proxy)
     assert done.patch is None and done.is_fused
+
+
+def test_unposing_folds_no_face_over(whole):
+    normals, twins = unit(1e6 * area_normals(whole.rest, whole.faces)), opposite_half_edges(whole.faces)
+    cosines = np.sum(np.repeat(normals, 3, axis=0) * normals[twins // 3], axis=1)
+    on_shoulder = np.isin(whole.parts, ("trunk", "left_arm", "right_arm")) & (whole.rest[:, 2] > 0.3)
+    assert cosines[on_shoulder[whole.faces.ravel()]].min() > -0.2
+
+
+def test_a_shoulder_keeps_its_volume_overhead(fused, whole):
+    rest, shoulder = rest_pose(fused.joints, "t"), JOINT["left_shoulder"]
+    offsets, shares = whole.rest - rest.positions[shoulder], whole.weights @ ancestor_matrix(HUMAN.parents)[:, shoulder]
+    raised = offsets + shares[:, None] * (Rotation.from_euler("y", -80, degrees=True).apply(offsets) - offsets)
+    near = whole.faces[np.linalg.norm(offsets[whole.faces].mean(axis=1), axis=1) < 0.12]
+    assert np.linalg.det(raised[near]).sum() > 0.9 * np.linalg.det(offsets[near]).sum()
+
+
+def test_a_fin_beside_a_cut_is_pressed_flat(fused, whole):
+    surface, (shoulder, elbow) = fused.surface, fused.joints.positions[[JOINT["left_shoulder"], JOINT["left_elbow"]]]
+    is_kept = KDTree(whole.points).query(surface.points)[0] == 0
+    rim = np.unique(surface.faces[is_kept[surface.faces].any(axis=1) & ~is_kept[surface.faces].all(axis=1)])
+    tip = surface.points[
+        rim[np.linalg.norm(surface.points[rim] - (shoulder + elbow) / 2 - [0.03, 0.05, 0], axis=1).argmin()]
+    ]
+    rises = np.interp(np.linalg.norm(surface.points - tip - [0.012, 0, 0], axis=1), (0, 0.018), (0.04, 0))
+    made = completed(replace(surface, points=surface.points + rises[:, None] * [0.5, 0.85, 0]), fused.pose)
+    assert KDTree(whole.rest).query(made.rest)[0].max() < 0.02
+
+
+def test_a_print_runs_on_to_a_crisp_armhole(fused):
+    surface, bones = fused.surface, fused.proxy.weights.argmax(axis=1)
+    on_arm = ancestor_matrix(HUMAN.parents)[:, [JOINT["left_shoulder"], JOINT["right_shoulder"]]].any(axis=1)
+    is_bare = on_arm[bones[KDTree(fused.proxy.points).query(surface.points)[1]]]
+    stripes = np.array([GREEN, TROUSERS])[(surface.points[:, 2] // 0.02 % 2).astype(int)]
+    made = completed(replace(surface, colours=np.where(is_bare[:, None], SKIN, stripes).astype(np.uint8)), fused.pose)
+    under_arms = made.is_new & (made.rest[:, 2] > 0.2) & (np.abs(made.rest[:, 0]) < 0.35)
+    unlike = np.linalg.norm(made.colours[:, None] - [SKIN, GREEN, TROUSERS], axis=2)
+    side = unlike[under_arms & (made.parts == "trunk") & (made.rest[:, 2] < 0.33)]
+    assert (side[:, 1:] < 45).mean(axis=0).min() > 0.2 and side[:, 0].min() > 100
+    is_smeared = (made.colours[:, 0] > 90) & (made.colours[:, 0] < 165)  # only the skin has much red
+    assert is_smeared[under_arms].mean() < 0.06
+
+
+def skirted(fuse, hem, width):
+    """A pose, and the sample in a closed green skirt whose underside has the skin's colour."""
+    pose = sample_pose()
+    pose.angles[[JOINT[f"{side}_{joint}"] for side in ("left", "right") for joint in ("hip", "knee", "ankle")]] = 0
+    body, angles = spread(sample_figure(pose := replace(pose)), 80_000), np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    ring, hem = np.column_stack([np.cos(angles), 0.8 * np.sin(angles), 0 * angles]), hem + body.points[:, 2].min()
+    corners = np.vstack([0.17 * ring + [0, -0.02, 1], width * ring + [0, -0.02, hem]])
+    cloth = spread(Surface(corners, None, ConvexHull(corners).simplices), 60_000).points
+    colours = np.vstack([body.colours, np.where(cloth[:, 2:] < hem + 1e-4, SKIN, GREEN)]).astype(np.uint8)
+    return pose, fuse(np.vstack([body.points, cloth]), colours, 0.012), hem
+
+
+def test_a_skirts_underside_is_its_own_cloth_in_shadow(fuse):
+    pose, surface, hem = skirted(fuse, 0.55, 0.3)
+    made = completed(surface, pose)
+    middle = (np.abs(made.points[:, 2] - hem) < 0.015) & (np.abs(made.points[:, 0]) < 0.03)
+    middle &= np.abs(made.points[:, 1] + 0.02) < 0.17
+    assert middle.sum() > 50 and made.colours[middle, 0].max() < 40 and 30 < np.median(made.colours[middle, 1]) < 100
+    shins = np.char.endswith(made.parts, "shin") & (made.points[:, 2] < hem - 0.05) & (made.points[:, 2] > 0.2)
+    assert np.abs(made.colours[shins] - TROUSERS).max() < 40
+
+
+def test_a_gown_keeps_its_closed_bottom(fuse):
+    pose, surface, hem = skirted(fuse, 0, 0.42)
+    assert (
+        KDTree(completed(surface, pose).points).query(surface.points[surface.points[:, 2] < hem + 0.1])[0].max() < 0.01
+    )
