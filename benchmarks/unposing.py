@@ -11,6 +11,7 @@ distance  mean millimetres between the two outer surfaces
 worst     the 99th percentile of the same: webs, flaps and holes show here
 colour    mean CIELAB distance from the true colour where the input shows nothing, on textured characters
 seen      mean millimetres from the input to the result, in the scanned pose
+noiseless the same from the true surface under a cloud, so without the cameras' noise and miscalibration
 """
 
 import argparse
@@ -168,14 +169,19 @@ def departure(skin: Surface, scan: Surface) -> float:
 
 def score(out: Path, results: Path, inputs: str) -> dict[str, dict[str, float]]:
     rows = {}
+    measures = ("distance", "worst", "colour", "seen", *(["noiseless"] if inputs == "clouds" else []))
     for file in sorted(out.glob("truth/*.npz")):
         truth, result = dict(np.load(file)), results / f"{file.stem}.glb"
-        rows[file.stem] = dict.fromkeys(("distance", "worst", "colour", "seen"), MISSING)
+        rows[file.stem] = dict.fromkeys(measures, MISSING)
         if result.exists():
             scan, armature = read_scan(out / inputs / f"{file.stem}.ply"), import_character(result)
             bpy.context.scene.frame_set(0)
-            seen = departure(skin_of(armature), scan)
-            rows[file.stem] = compare(unposed(armature, truth["turns"], truth["hips"]), truth, scan) | {"seen": seen}
+            skin, places = skin_of(armature), truth["scanned"][::10]
+            seen = {"seen": departure(skin, scan)}
+            if "noiseless" in measures:
+                is_shown = KDTree(scan.points).query(places, distance_upper_bound=UNSEEN / 2)[0] < np.inf
+                seen["noiseless"] = departure(skin, Surface(places[is_shown]))
+            rows[file.stem] = compare(unposed(armature, truth["turns"], truth["hips"]), truth, scan) | seen
     if not rows:
         sys.exit(f"There are no truth files under {out}; write them with `make`.")
     rows["mean"] = {name: float(np.nanmean([row[name] for row in rows.values()])) for name in rows[file.stem]}

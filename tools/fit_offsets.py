@@ -4,8 +4,10 @@
 
 CASES is from `benchmarks.make_cases --seed 0`. OFFSETS, in core/model/keypoints.py, starts at the network's keypoints.
 JOINT_OFFSETS, in bake_body.py, starts at MakeHuman's joints; it shapes the fit, so bake and fit again until it stays.
+Its shoulder is the mean over every character of `--suite people cloud clay`, which the last table checks by family.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -18,6 +20,8 @@ from volpose_addon.core.model.skeleton import PAPER_JOINTS, kind_of
 from volpose_addon.core.triangulation.keypoints_to_joints import JOINT_REGRESSOR, offset_axes
 
 from .solved_cases import Solved, by_kind, compare, solved_cases
+
+SUMERIAN = ("cristine", "grace", "jay", "maya", "wes")  # the other families share the start of their names
 
 
 def keypoint_offsets(case: Solved) -> Iterator[tuple[str, Floats]]:
@@ -50,5 +54,23 @@ def fit_tables(cases: Sequence[Solved]) -> None:
         compare(title, present, fitted)
 
 
+def check_shoulder(cases: Sequence[Solved]) -> None:
+    """Each rig family's distance from the mean of all characters, and from the mean of the other families'."""
+    found = defaultdict(list)
+    for case in cases:
+        found[case.character] += [offset for name, offset in joint_offsets(case) if kind_of(name) == "shoulder"]
+    offsets = np.array([np.mean(own, axis=0) for own in found.values()])
+    families = np.array(["sumerian" if name in SUMERIAN else name.split("_")[0] for name in found])
+    print(f"\nThe shoulder, over {len(found)} characters: {np.round(offsets.mean(axis=0), 3).tolist()}")
+    print(f"{'millimetres':22}{'fitted to all':16}left out")
+    for family in np.unique(families):
+        own = families == family
+        means = offsets.mean(axis=0), offsets[~own | own.all()].mean(axis=0)
+        inside, outside = (1000 * np.linalg.norm(offsets[own] - mean, axis=1).mean() for mean in means)
+        print(f"{family:22}{inside:<16.1f}{outside:.1f}")
+
+
 if __name__ == "__main__":
-    fit_tables(list(solved_cases(__doc__)))
+    solved = list(solved_cases(__doc__))
+    fit_tables(solved)
+    check_shoulder(solved)

@@ -32,6 +32,7 @@ class Solved:
     score: float  # of the views' best hypothesis
     placed: Placed
     fit: BodyFit
+    character: str
 
 
 def solve(file: Path, truth_file: Path) -> Solved:
@@ -41,7 +42,9 @@ def solve(file: Path, truth_file: Path) -> Solved:
     fit = fit_body(scan, Landmarks3D.from_joints(placed.keypoints, placed.positions, placed.confidence), settings)
     with np.load(truth_file) as truth:
         names, places = truth["joint_names"][truth["in_view"]], truth["positions"][0, truth["in_view"]]
-    return Solved(dict(zip(names.tolist(), scan.from_scan(places), strict=True)), scan.hypotheses[0].score, placed, fit)
+        character = str(truth["character"])
+    shown = dict(zip(names.tolist(), scan.from_scan(places), strict=True))
+    return Solved(shown, scan.hypotheses[0].score, placed, fit, character)
 
 
 def solved_cases(description: str | None) -> Iterator[Solved]:

@@ -78,6 +78,7 @@ def write_take(
     (folder / "truth").mkdir(exist_ok=True)
     np.savez_compressed(
         folder / "truth" / name,
+        character=character_file.stem,
         joint_names=JOINTS,
         positions=[place(posed.joints) for posed in posed_frames],
         rotations=[to_file.as_matrix() @ posed.turns for posed in posed_frames],
