@@ -125,7 +125,7 @@ def _coats(filling: Filling, found: _Evidence, scan: Scan, sources: Samples, is_
     colours = screened(links, colours.reshape(count, -1), pulls / BLEND**2).reshape(colours.shape)
     shade = np.ones(count)
     if found.lining.any():
-        shade = np.interp(screened(links, found.lining[:, None], pulls / HEM**2)[:, 0], (0.2, 0.9), (1, LINING))
+        shade = np.interp(screened(links, 1.0 * found.lining[:, None], pulls / HEM**2)[:, 0], (0.2, 0.9), (1, LINING))
 
     keys = swatch_keys(fabrics, present, found.parts)
     keys[found.is_known | (found.parts == PARTS.index("head"))] = PLAIN

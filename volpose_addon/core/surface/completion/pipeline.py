@@ -29,7 +29,7 @@ from .ironing import crumpled, ironed
 from .lining import lined
 from .other_frames import Frame, OtherFrames
 from .scan import Scan
-from .weighting import Anchors, anchors_of, bind_seen, carried_over, extended, rows_of
+from .weighting import TAKEN, Anchors, anchors_of, bind_seen, carried_over, extended, rows_of
 from .wrapping import through_rim, with_hands, wrap
 
 SHEET = 0.05  # of the faces: a piece with fewer is too small to tell its own inside
@@ -104,7 +104,8 @@ def complete(
         filling, anchors, colouring = rebuilt
         new = ~filling.is_rim
         weights = carried_over(filling.faces, ~new, seen.binding.weights[filling.rim], anchors, joints)[new]
-        points = _posed_back(filling, scan, blend_between(weights, body.joints, scanned)) * size + origin
+        points, shifts = _posed_back(filling, scan, blend_between(weights, body.joints, scanned))
+        anchors = replace(anchors, places=np.where(anchors.pulls[:, None] == TAKEN, shifts * size, anchors.places))
     points_kept = seen.points & ~binding.scenery
     points_kept[surface.faces[kept]] = False
     kept = filling.left_of(kept)
@@ -116,7 +117,7 @@ def complete(
     patch = Patch(
         faces_kept=kept,
         points_kept=points_kept,
-        points=points,
+        points=points[new] * size + origin,
         faces=numbers[filling.faces][way],
         donors=colouring.donors,
         colours=colouring.colours[filling.faces][way],
@@ -127,14 +128,15 @@ def complete(
     return Completion(binding.scenery, patch, replace(final, scenery=np.zeros_like(final.scenery)))
 
 
-def _posed_back(filling: Filling, scan: Scan, blends: Floats) -> Floats:
-    """The new vertices in the scanned pose. Those that were the scan's own, and have not moved, are where they were."""
-    points, taken = np.zeros_like(filling.points), filling.origins >= 0
+def _posed_back(filling: Filling, scan: Scan, blends: Floats) -> tuple[Floats, Floats]:
+    """The vertices in the scanned pose, and the way back to where those that were the scan's own lay in it."""
+    (points, shifts), taken = np.zeros((2, *filling.points.shape)), filling.origins >= 0
     points[~filling.is_rim] = transform(blends, filling.points[~filling.is_rim])
     ours, theirs = filling.faces[taken], scan.faces[filling.origins[taken]]
     is_still = (filling.points[ours] == scan.opened[theirs]).all(axis=2)
     points[ours[is_still]] = scan.points[theirs[is_still]]
-    return points[~filling.is_rim]
+    shifts[ours] = (scan.points[theirs] - points[ours]) * ~filling.is_rim[ours, None]
+    return points, shifts
 
 
 @dataclass(frozen=True)

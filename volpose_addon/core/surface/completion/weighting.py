@@ -20,7 +20,7 @@ from .filling import Filling
 from .wrapping import Wrapping
 
 REACH = 0.03  # over which new vertices pass from their rim's weights to the body's
-TAKEN = -1.0  # in place of the pull, on a face that was the scan's own
+TAKEN = -1024.0  # for the pull on a face that was the scan's own; so low that no subdivided neighbour gets any
 FIRM = 20.0  # the pull on a hand, which is the body's own
 
 
@@ -28,7 +28,7 @@ FIRM = 20.0  # the pull on a hand, which is the body's own
 class Anchors:
     """What ties new vertices to the body in any pose."""
 
-    places: Floats  # (points, 3), on the mean body
+    places: Floats  # (points, 3), on the mean body; for a TAKEN vertex, the way back to where it was scanned
     pulls: Floats  # (points,): how firmly each takes the body's weights there, against one for each neighbour's
 
     def among(self, rows: Indices, count: int) -> "Anchors":
@@ -97,8 +97,9 @@ def bind_completed(
     if rebuilt.all() or not rebuilt.any():
         return bind(surface, joints, proxy, influences)
     # The scan's own faces count as they did when it was first bound, or their neighbours' weights would change.
-    was_seen = ~rebuilt | (anchors.pulls == TAKEN)[surface.faces].all(axis=1)
-    bound, binding = bind_seen(surface, was_seen, joints, proxy, influences)
+    is_taken = anchors.pulls == TAKEN
+    scanned = replace(surface, points=surface.points + anchors.places * is_taken[:, None])
+    bound, binding = bind_seen(scanned, ~rebuilt | is_taken[surface.faces].all(axis=1), joints, proxy, influences)
     seen = _points_left(surface, ~rebuilt)
     binding = rows_of(binding, seen[bound])
     # The rim may belong to another object, or lie across a UV seam.
