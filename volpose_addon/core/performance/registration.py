@@ -25,10 +25,10 @@ from .wrinkles import Wrinkles
 SPACING, CLOSE_SPACING = 0.04, 0.024  # between nodes, and between those on the face and hands
 CLOSE_WEIGHT = 3.0  # how many times the face and hands count
 # For each round: how far off a match is half trusted, an edge's weight beside a node's matches, and the matches.
-ROUNDS = ((0.05, 0.8, 2000), (0.03, 0.25, 2500), (0.015, 0.1, 4000))
-TURN = 0.7  # of that reach: how much further off a point counts that faces a right angle away
+ROUNDS = ((0.05, 0.4, 2000), (0.025, 0.1, 3000), (0.012, 0.04, 5000))
+TURN = 1.2  # times that reach: how much further off a point counts that faces a right angle away
 EMERGING = 0.01  # the reach of skin that was hidden, which would else be drawn out to the crease between two limbs
-SIDEWAYS = 0.5  # the weight with which a captured point far from the skin draws it along the surface too
+NOISE = 0.0012  # of a cloud, which doubles the edges' weights
 ANCHOR, INERTIA = 0.0005, 0.003  # a node's pull to the skeleton, and to where it was on the frame before
 KEPT = 0.9  # of a hidden node's shift on the next frame, so that it settles back onto the skeleton
 HAND_STIFFNESS = 5.0  # times that of other edges. A hand keeps the shape that its own bones give it.
@@ -57,8 +57,7 @@ class _Round:
 class _Matches:
     vertices: Indices
     targets: OrientedPoints
-    weights: Floats  # (n,), along the normal
-    sideways: Floats  # (n,), every way
+    weights: Floats  # (n,)
 
 
 class Registration:
@@ -87,7 +86,8 @@ class Registration:
         # A match holds a point in one direction of three.
         usual = graph.spread.T @ sparse.diags(masses / 3) @ graph.spread + (ANCHOR + INERTIA) * sparse.identity(count)
         self._rounds = []
-        for reach, stiffness, samples in ROUNDS:
+        for reach, weight, samples in ROUNDS:
+            stiffness = weight * (1 + (noise / size / NOISE) ** 2)
             picks = np.searchsorted(np.cumsum(masses[order]), (np.arange(samples) + 0.5) * count / samples)
             probes, repeats = np.unique(order.take(picks, mode="clip"), return_counts=True)
             system = sparse.csc_array(usual + stiffness * self._laplacian, dtype=np.float32)
@@ -141,16 +141,15 @@ class Registration:
         weights = np.append(each.masses[ahead] / (1 + far) ** 2, missed) * (2 * dots(targets.normals, normals)).clip(
             0, 1
         )
-        sideways = weights * np.append(0 * far, SIDEWAYS * np.minimum(farther, 1))
         between = OrientedPoints(targets.points, unit(targets.normals + normals))
-        return _Matches(vertices, between, weights.astype(np.float32), sideways.astype(np.float32))
+        return _Matches(vertices, between, weights.astype(np.float32))
 
     def _solved(self, each: _Round, matches: _Matches, skinned: Floats, pulls: Floats, start: Floats) -> Floats:
         rows, normals = self._graph.spread[matches.vertices], matches.targets.normals
         columns, weighted = rows.T, normals * matches.weights[:, None]
 
         def matched(moves: Floats) -> Floats:
-            return columns @ (weighted * dots(normals, moves)[:, None] + matches.sideways[:, None] * moves)
+            return columns @ (weighted * dots(normals, moves)[:, None])
 
         def system(shifts: Floats) -> Floats:
             return matched(rows @ shifts) + each.stiffness * (self._laplacian @ shifts) + (ANCHOR + INERTIA) * shifts
