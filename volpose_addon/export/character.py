@@ -22,6 +22,7 @@ from ..scene.context import objects_in_layer
 from ..scene.materials import normal_map_of
 from ..scene.normals import smooth_across_seams, unfacet
 from ..scene.sequence import performances
+from ..scene.sequence.captures import is_capture
 from . import export_scene, lods, vrm
 from .bvh import write_bvh
 from .caches import CACHES, write_caches
@@ -57,7 +58,7 @@ def export_character(
             raise VolPoseError(f"Blender's {needed} add-on is turned off; enable it in Preferences.")
     settings, skins = export_scene.export_settings(character), characters.skins_of(character)
     source = characters.deformer(character)
-    others = [o for o in objects_in_layer() if o.type == "MESH" and o not in skins]
+    others = [o for o in objects_in_layer() if o.type == "MESH" and o not in skins and not is_capture(o)]
     worn = [o for o in others if o.find_armature() == source or (o.parent == source and o.parent_type == "BONE")]
     worn += [each for each in characters.furniture_of(character) if each not in worn]
     if chosen is None and settings.all_takes and paths.keys() & _ADD_ONS:

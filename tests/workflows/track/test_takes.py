@@ -185,3 +185,13 @@ def test_an_animated_object_is_solved_onto_an_actor_that_stands_elsewhere(bpy, t
     assert np.allclose(joint_at("left_knee", 3), sample_joints["left_knee"] + (0.06, 0, 0), atol=0.02)
     bpy.ops.volpose.play_take(take=take.name)
     assert actor.animation_data.action == take and len(scene.timeline_markers) == 1
+
+
+def test_a_bent_capture_is_not_exported_as_something_that_the_character_wears(bpy, take, monkeypatch, tmp_path):
+    from volpose_addon.export import character
+
+    sampled, shown = character.sampled_clips, []
+    monkeypatch.setattr(character, "sampled_clips", lambda *given: shown.extend(given[1]) or sampled(*given))
+    bpy.ops.volpose.edit_capture()
+    assert bpy.ops.volpose.export(filepath=str(tmp_path / "a.bvh")) == {"FINISHED"}
+    assert [mesh.name for mesh in shown] == ["wave Skin"]

@@ -55,7 +55,8 @@ class IcpTracker:
         self._model = SubjectModel.from_arrays(learnt) if learnt else bind(scan, self._body, skeleton, self._bound)
         bound = self._model.posed_like(self._bound)
         self._usual = self._clear = replace(self._followed(bound, number), pose=bound)
-        self._strays = 1.0 if learnt else self._clear.stray_share  # the most that a frame has had
+        self._strays: list[float] = []  # of each frame that has been followed, unless by an earlier tracker
+        self._is_resumed = bool(learnt)
         self._fingers = Fingers(samples, self._body, actor is None, estimate.settings.tracks_fingers, learnt)
 
     def first(self) -> FrameResult:
@@ -67,7 +68,7 @@ class IcpTracker:
             ratio = (number - trail[-1][0]) / (trail[-1][0] - trail[-2][0])
             guess = extrapolate(self._pose(trail[-2][1]), last, min(ratio, 2))
         followed = best = self._followed(guess, number)
-        self._strays = max(self._strays, best.stray_share)
+        self._strays.append(best.stray_share)
         if self._lost(best) and guess is not last:
             best = min(best, self._followed(last, number), key=_misfit)
         if self._lost(best):
@@ -84,7 +85,8 @@ class IcpTracker:
         return replace(self._found(best), afresh=apart > ELSEWHERE * self._size)
 
     def follow_props(self, numbers: Indices, rows: Floats) -> Iterator[int | FollowedProp]:
-        if self._strays > SUSPECT and len(numbers) > 1:
+        # A prop leaves points astray in most frames, so an ordinary take is spared the search.
+        if len(numbers) > 1 and (self._is_resumed or np.quantile(self._strays or [0], 0.7) > SUSPECT):
             tracker = PropTracker(self._samples, self._model, numbers, lru_cache(4)(lambda at: self._pose(rows[at])))
             yield from tracker.run(int(np.searchsorted(numbers, self._number)), self._body, self._confidence)
 
