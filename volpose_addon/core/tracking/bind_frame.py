@@ -86,7 +86,7 @@ def rig_clearest(
     frames: Frames, candidates: Iterable[int], settings: Settings, session_of: Callable[[Surface], Session]
 ) -> Generator[tuple[float, str], None, tuple[int, Estimate, NormalisedScan]]:
     """The best frame with its estimate. It yields its progress between tries."""
-    # The take itself will centre a fitted body's joints, which spares the half second that DBSCAN takes to load.
+    # The take itself will centre a fitted body's joints, so no cross-sections are cut.
     quick = replace(settings, refine=False) if settings.method == "fit" else settings
     best, least, tries, first_error = None, -np.inf, 0, None
     for number in candidates:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geometry.dbscan import dbscan
 from ..model.arrays import Floats
 from ..model.rotations import plane_across, unit
 from ..model.settings import Settings
@@ -66,15 +67,13 @@ def cut(
     points: Floats, joint: Floats, normal: Floats, widest: float, settings: Settings, size: float
 ) -> Section | None:
     """The cross-section at one joint. `size` turns the settings' metres into an adult's."""
-    from sklearn.cluster import DBSCAN
-
     axes = np.vstack([plane_across(normal), normal])
     slab = points[np.abs(points @ normal.astype(points.dtype) - joint @ normal) < settings.slab / size]
     local = (slab - joint) @ axes.T
     local = local[np.linalg.norm(local[:, :2], axis=1) < REACH * widest]
     if len(local) < 8:
         return None
-    labels = DBSCAN(eps=settings.cluster_radius / size, min_samples=settings.cluster_points).fit_predict(local)
+    labels = dbscan(local, settings.cluster_radius / size, settings.cluster_points)
     clusters = [local[labels == label] for label in np.flatnonzero(np.bincount(labels + 1)[1:] >= 8)]
     if not clusters:
         return None
