@@ -8,7 +8,7 @@ from ..operators.character import current_character
 from ..operators.scan.solver import solver
 from ..scene import rigs
 from .character import skin_settings
-from .widgets import Tab, fields
+from .widgets import Tab, fields, paragraph
 
 
 def _settings(layout: bpy.types.UILayout, context: bpy.types.Context, stage: Stage) -> None:
@@ -62,12 +62,21 @@ class VOLPOSE_PT_views(Section):
     stage = Stage.SEE
 
 
-class VOLPOSE_PT_rays(Section):
+class GeometricSection(Section):
+    def draw(self, context: bpy.types.Context) -> None:
+        if rigs.current_settings(context).method == "fit":
+            note = "Under Body Fit these only start the fit: they move a scan's joints by millimetres, and no take's."
+            paragraph(self.layout, context, note, "INFO")
+            self.layout.active = False
+        super().draw(context)
+
+
+class VOLPOSE_PT_rays(GeometricSection):
     bl_label = "Rays"
     stage = Stage.INTERSECT
 
 
-class VOLPOSE_PT_sections(Section):
+class VOLPOSE_PT_sections(GeometricSection):
     bl_label = "Cross-Sections"
     stage = Stage.CENTRE
 
