@@ -1,4 +1,4 @@
-"""Render the picture in docs/skinning.md: the sample with the skeleton found in it, beside its character in another pose.
+"""Render the sample with the skeleton found in it, beside its character in another pose.
 
 python tools/draw_result.py [docs/images/result.png]
 """
