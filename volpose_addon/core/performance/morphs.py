@@ -62,7 +62,7 @@ def _components(offsets: Floats, areas: Floats, normals: Floats, tolerance: floa
     """As few orthonormal (frames, components) curves as the tolerance needs."""
     weights = np.sqrt(areas / areas.sum(), dtype=np.float32)[:, None]
     across = np.einsum("fvc,vc->fv", offsets, weights * normals)
-    every_way = (offsets * weights).reshape(len(offsets), -1)
+    every_way = (offsets * weights).reshape(len(offsets), normals.size)
     gram = (1 - SLIDING**2) * (across @ across.T) + SLIDING**2 * (every_way @ every_way.T)
     variances, curves = np.linalg.eigh(gram.astype(float))
     lost = np.cumsum(np.square(curves) * variances.clip(0), axis=1) / tolerance**2  # by frame, as more are left out

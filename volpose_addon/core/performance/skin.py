@@ -7,8 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..geometry.decimation import Decimated
-from ..geometry.graphs import connected_components
-from ..geometry.half_edges import compacted, next_corner, opposite_half_edges, shared_corners
+from ..geometry.half_edges import compacted, next_corner, opposite_half_edges
 from ..geometry.packing import pack
 from ..geometry.point_cloud import face_areas
 from ..model.arrays import Floats, Indices
@@ -19,6 +18,7 @@ from ..model.surface import Surface
 from ..surface.atlas import GUTTER, character_uvs
 from ..surface.detail import closeness
 from ..surface.rebuilding import reduced
+from .lattice import uv_charts
 from .skinned_mesh import SkinnedMesh
 
 TRIANGLES = 24_000  # unless a limit is asked for. Each morph target takes 6.5 bytes for each.
@@ -65,12 +65,7 @@ def share_in(mesh: SkinnedMesh, rest: Joints, *joints: str) -> Floats:
 
 def _repacked(faces: Indices, uvs: Floats, growth: Floats) -> Floats:
     """With each chart enlarged by the mean of its (faces,) growth."""
-    wedges, areas = (
-        shared_corners(faces.ravel(), [uvs]).reshape(-1, 3),
-        face_areas(np.pad(uvs, ((0, 0), (0, 0), (0, 1)))),
-    )
-    pieces = connected_components(wedges.size, np.vstack([wedges[:, :2], wedges[:, 1:]]))[wedges[:, 0]]
-    charts = np.unique(pieces, return_inverse=True)[1]
+    (wedges, charts), areas = uv_charts(faces, uvs), face_areas(np.pad(uvs, ((0, 0), (0, 0), (0, 1))))
     scales = np.bincount(charts, (areas + 1e-12) * growth) / np.bincount(charts, areas + 1e-12)
     uvs, rim = uvs * scales[charts, None, None], np.flatnonzero(opposite_half_edges(wedges) < 0)
     rim = rim[np.argsort(charts[rim // 3])]
