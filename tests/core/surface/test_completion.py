@@ -20,6 +20,7 @@ from volpose_addon.core.model.surface import Surface
 from volpose_addon.core.skinning.binding import PARTS
 from volpose_addon.core.skinning.proxy_body import template_proxy
 from volpose_addon.core.skinning.rest_pose import rest_pose, unposed
+from volpose_addon.core.surface.completion import ironing
 from volpose_addon.core.surface.completion.other_frames import telling_frames
 from volpose_addon.core.surface.completion.pipeline import complete
 
@@ -224,3 +225,9 @@ def test_a_gown_keeps_its_closed_bottom(fuse):
     assert (
         KDTree(completed(surface, pose).points).query(surface.points[surface.points[:, 2] < hem + 0.1])[0].max() < 0.01
     )
+
+
+def test_a_dense_scan_is_closed_without_pressing_its_own_faces(fused, whole, monkeypatch):
+    monkeypatch.setattr(ironing, "MOST_FACES", 1000)
+    made = completed(fused.surface, fused.pose)
+    assert (opposite_half_edges(made.faces) >= 0).all() and (~made.is_new).sum() > (~whole.is_new).sum()

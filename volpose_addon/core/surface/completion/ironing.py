@@ -42,6 +42,7 @@ HEM = 0.04  # from a skirt, whose edge is meant to stand out
 MARGIN = 0.012  # round a fault, which is pressed with it
 TENSION = 0.015  # the width of a bump, over which it is held down more by stretching than by bending
 PASSES = 3
+MOST_FACES = 150_000  # of the scan's, round its seams, which bounds the memory
 BLOCK = 200_000  # faces at a time, which bounds the memory
 _IS_PRESSED = np.array([not name.endswith(("head", "hand", "foot")) for name in PARTS])
 
@@ -69,6 +70,11 @@ def ironed(filling: Filling, scan: Scan, kept: Mask, folds: Mask, body: Body) ->
     is_near = KDTree(marks[:: len(marks) // 5000 + 1]).query(scan.opened, distance_upper_bound=reach, eps=1)[0] < reach
     is_near[filling.rim] = True
     beside, count = np.flatnonzero(kept & is_near[scan.faces].any(axis=1)), len(scan.points)
+    if is_dense := len(beside) > MOST_FACES:  # then only the filling is pressed
+        is_near[:] = False
+        is_near[filling.rim] = True
+        beside = beside[is_near[scan.faces[beside]].any(axis=1)]
+        folds = folds & False
     numbers = np.append(filling.rim, count + np.arange(len(filling.points) - len(filling.rim)))
     used, faces = compacted(np.vstack([scan.faces[beside], numbers[filling.faces]]), count + len(numbers))
     theirs, is_new = used[used < count], used >= count
@@ -80,6 +86,7 @@ def ironed(filling: Filling, scan: Scan, kept: Mask, folds: Mask, body: Body) ->
     cuffs = np.unique(faces[in_hand[faces].any(axis=1) & ~in_hand[faces].all(axis=1)])
     is_held = (is_held | in_hand) & np.isinf(KDTree(points[cuffs]).query(points, distance_upper_bound=MARGIN)[0])
     is_folded[cuffs] = is_held[border_edges(faces)] = True
+    is_held[~is_new] |= is_dense
     on_skirt[~is_new] = scan.skirt is not None and scan.skirt[theirs]
     points, moved = _without_faults(points, faces, is_folded, np.isin(used, numbers), on_skirt, is_held, body)
 

@@ -16,6 +16,7 @@ GRAZING = 0.25  # the cosine under which a surface is not seen
 DOWN = 0.7  # the cosine with the way down, past which it counts as hidden anyway
 ON_LEG, ALONG_LEG = 0.02, 0.8  # how near to the body a leg's surface lies, and the cosine between their normals
 SMALLEST = 0.008  # square metres
+MOST_FACES = 600_000  # of the scan's, below the seat, which bounds the memory
 SEAT = -0.12  # over the pelvis: no hem lies higher
 
 
@@ -24,6 +25,7 @@ def lined(filling: Filling, scan: Scan, kept: Mask, samples: Samples, wrapping: 
     if scan.skirt is None or scan.is_modelled:
         return filling, np.zeros(len(filling.points), bool)
     low, count = filling.left_of(kept) & (scan.opened[:, 2] < SEAT)[scan.faces].all(axis=1), len(scan.points)
+    low &= low.sum() <= MOST_FACES
     numbers = np.append(filling.rim, count + np.arange(len(filling.points) - len(filling.rim)))
     used, faces = compacted(np.vstack([scan.faces[low], numbers[filling.faces]]), count + len(numbers))
     points = np.vstack([scan.opened[used[used < count]], filling.points[~filling.is_rim]])
