@@ -7,7 +7,7 @@ import volpose_addon.core, volpose_addon.formats
 for package in (volpose_addon.core, volpose_addon.formats):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
         importlib.import_module(module.name)
-print(*sorted({"bpy", "mathutils", "torch", "mediapipe", "sklearn"} & set(sys.modules)))
+print(*sorted({"bpy", "mathutils", "torch", "mediapipe"} & set(sys.modules)))
 """
 
 

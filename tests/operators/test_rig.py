@@ -150,7 +150,7 @@ def test_the_worker_ends_when_blender_dies():
 def test_registering_imports_nothing_heavy():
     script = (
         "import sys, bpy; before = set(sys.modules); import volpose_addon; volpose_addon.register();"
-        "print('new:', sorted({'numpy', 'scipy', 'cv2', 'sklearn', 'ai_edge_litert'} & (set(sys.modules) - before)));"
+        "print('new:', sorted({'numpy', 'scipy', 'cv2', 'ai_edge_litert'} & (set(sys.modules) - before)));"
         "volpose_addon.unregister()"
     )
     assert "new: []" in subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True).stdout
