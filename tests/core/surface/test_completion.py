@@ -217,7 +217,7 @@ def test_a_skirts_underside_is_its_own_cloth_in_shadow(fuse):
     middle &= np.abs(made.points[:, 1] + 0.02) < 0.17
     assert middle.sum() > 50 and made.colours[middle, 0].max() < 40 and 30 < np.median(made.colours[middle, 1]) < 100
     shins = np.char.endswith(made.parts, "shin") & (made.points[:, 2] < hem - 0.05) & (made.points[:, 2] > 0.2)
-    assert np.abs(made.colours[shins] - TROUSERS).max() < 40
+    assert np.abs(made.colours[shins] - TROUSERS).max() < 30
 
 
 def test_a_gown_keeps_its_closed_bottom(fuse):

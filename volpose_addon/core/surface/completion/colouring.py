@@ -126,6 +126,7 @@ def _coats(filling: Filling, found: _Evidence, scan: Scan, sources: Samples, is_
     shade = np.ones(count)
     if found.lining.any():
         shade = np.interp(screened(links, 1.0 * found.lining[:, None], pulls / HEM**2)[:, 0], (0.2, 0.9), (1, LINING))
+        shade[top[1] != np.bincount(top[1][found.lining]).argmax()] = 1  # legs keep their own colour
 
     keys = swatch_keys(fabrics, present, found.parts)
     keys[found.is_known | (found.parts == PARTS.index("head"))] = PLAIN
