@@ -56,6 +56,7 @@ def test_a_meshopt_glb_and_a_vrm_are_meshes(bpy, sample, tmp_path, name):
 
 
 def test_a_zipped_obj_keeps_its_texture(bpy, tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))  # after which pictures get relative paths
     with zipfile.ZipFile(tmp_path / "scan.zip", "w") as archive:
         archive.writestr("s/a.obj", "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 0 1.7\nvt 0 0\nusemtl m\nf 1/1 2/1 3/1\n")
         archive.writestr("s/a.mtl", "newmtl m\nmap_Kd maps/a.png\n")

@@ -30,7 +30,7 @@ def is_zip(path: Path) -> bool:
 
 def is_unpacked(path: Path) -> bool:
     """Whether a file came out of a zip, and so will not last."""
-    return any(path.is_relative_to(folder) for folder in _folders.values())
+    return any(path.resolve().is_relative_to(folder.resolve()) for folder in _folders.values())
 
 
 def scans_in(path: Path, suffixes: Sequence[str]) -> list[PurePosixPath]:

@@ -56,7 +56,7 @@ def test_an_untouched_skin_becomes_what_the_right_joints_would_have_made(bpy, mi
     assert census() == before and all(map(np.array_equal, wrong, shapes(character)))
     run_here(correcting())
     assert characters.skins_of(character) == [skin] and "The artist's" in skin.modifiers
-    assert not [name for _, name in census() if name.endswith(".001")]
+    assert not [name for _, name in census() - before if name.endswith(".001")]
     assert not [mesh for mesh in bpy.data.meshes if not mesh.users]
     made, wanted = shapes(character), shapes(afresh())
     assert len(made) == len(wanted) == 2 and max(map(apart, made, wanted)) < 0.01 < apart(wrong[0], wanted[0])
