@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..core.geometry.transforms import moved
+from ..core.geometry.transforms import moved, moved_frame
 from ..core.model.arrays import Floats
 from ..core.model.errors import VolPoseError
 from ..core.model.kinematics import transform
@@ -34,12 +34,16 @@ def write_captured(path: Path, character: bpy.types.Object, clip: Clip, action: 
     capture = _capture_of(action) if takes.is_take(action) else None
     if capture and (capture.volpose_stream.take == action or _splat_files(capture)):
         deformer, source = CaptureDeformer.of(capture, action), captures.source_of(capture)
-        to_rig = deformer.to_rig @ captures.to_object(capture)
+        to_object = captures.to_object(capture)
+        to_rig = deformer.to_rig @ to_object
+
+        def as_shown(points: Floats) -> Floats:
+            return moved(deformer.to_rig, moved_frame(to_object, points), precise=True)
 
         def guide_at(number: int) -> Guide:
             joints = deformer.motion.bridged(np.array([number])).at(0)
             table = np.pad(sharpen_weights(deformer.table, joints), ((0, 0), (0, 1)))
-            return Guide(deformer.posed(joints), table, _moves_to(joints, deformer.rest), to_rig)
+            return Guide(deformer.posed(joints), table, _moves_to(joints, deformer.rest), to_rig, as_shown)
 
         bend_frames(path, source, guide_at, dict(zip(numbers, moves([*deformer.rest.names]), strict=True)), clip.fps)
         return True

@@ -44,6 +44,8 @@ class Guide:
     table: Floats  # (n, bones + 1); the last column is for what stays where it is
     moves: Floats  # (bones, 4, 4): from rest to there
     to_metres: Floats  # (4, 4), from the capture's coordinates
+    # The same move, rounded as the viewport's is. Weights come in steps, so other rounding can give another weight.
+    as_shown: Callable[[Floats], Floats] | None = None
 
     def with_scenery(self, scan: Path, joints: Joints, proxy: ProxyBody) -> "Guide":
         """And the scan's floor, which the skin lacks, and which must not go with the feet."""
@@ -58,7 +60,8 @@ class Guide:
         return replace(self, points=np.vstack([self.points[kept], still]), table=table)
 
     def reposing(self, points: Floats, reach: float = np.inf, apart: bool = False) -> Reposing:
-        places = np.nan_to_num(moved(self.to_metres, points, precise=True), nan=1e6).clip(-1e6, 1e6)
+        places = self.as_shown(points) if self.as_shown else moved(self.to_metres, points, precise=True)
+        places = np.nan_to_num(places, nan=1e6).clip(-1e6, 1e6)
         weights, gaps = borrowed_weights(self.points, self.table, places, apart)
         bones = np.where(gaps[:, None] > reach, len(self.moves), weights.bones)
         return Reposing(

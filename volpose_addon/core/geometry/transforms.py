@@ -21,6 +21,14 @@ def moved(matrix: Floats, points: Floats, precise: bool = False) -> Floats:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
+def moved_frame(matrix: Floats, points: Floats) -> Floats:
+    """(n, 3) points under a transform, rounded to single precision as Blender holds them. The identity keeps them."""
+    if np.array_equal(matrix, np.eye(4)):
+        return points
+    columns = matrix[:3, :3] @ points.T + matrix[:3, 3:]  # far quicker than rows of three
+    return columns.T.astype(np.float32, order="C")
+
+
 def se3_increment(step: Floats) -> Floats:
     """The transforms of (..., 6) steps: a rotation vector, then a translation."""
     matrices = np.tile(np.eye(4), (*step.shape[:-1], 1, 1))

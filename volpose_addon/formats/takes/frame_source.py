@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.geometry.transforms import moved_frame
 from ...core.model.arrays import Floats
 from ...core.model.errors import VolPoseError, naming
 from ...core.model.messages import Rate
@@ -62,8 +63,7 @@ class FrameSource:
 
         def read(number: int) -> Surface:
             surface = self.read(number)
-            points = matrix[:3, :3] @ surface.points.T + matrix[:3, 3:]  # far quicker than rows of three
-            return replace(surface, points=points.T.astype(np.float32, order="C"))
+            return replace(surface, points=moved_frame(matrix, surface.points))
 
         return self if np.array_equal(matrix, np.eye(4)) else replace(self, read=read, convention=Convention())
 
