@@ -11,13 +11,13 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..core.model.errors import VolPoseError
-from ..formats.output_paths import folder_beside, unwritable
+from ..formats.output_paths import folder_beside
 from ..scene import characters, rigs
 from ..scene.context import set_mode
 from ..scene.correcting import TEST
 from ..scene.sequence import playback, takes
 from .continuation import Continuation
-from .feedback import failed
+from .feedback import failed, written
 from .job import Job
 from .scan.solver import solver
 from .scan.solving import Solving, skinning
@@ -200,14 +200,7 @@ class VOLPOSE_OT_export(OnCharacter, bpy.types.Operator):
         path = Path(bpy.path.abspath(self.filepath))
         if path.suffix[1:].lower() not in EXPORTS:
             path = Path(f"{path}.{self.format}")
-        try:
-            _export(character_in_hand(context), path)
-        except VolPoseError as error:
-            return failed(self, error)
-        except OSError as error:
-            return failed(self, unwritable(path, error))
-        self.report({"INFO"}, f"Wrote {path}")
-        return {"FINISHED"}
+        return written(self, path, lambda: _export(character_in_hand(context), path))
 
 
 def _export(character: bpy.types.Object, path: Path) -> None:

@@ -1,15 +1,29 @@
 """How an operator speaks to the artist, and keeps out of their way."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import bpy
 
 from ..core.model.errors import VolPoseError
+from ..formats.output_paths import unwritable
 
 
 def failed(operator: bpy.types.Operator, error: VolPoseError) -> set[str]:
     operator.report({"ERROR"}, str(error))
     return {"CANCELLED"}
+
+
+def written(operator: bpy.types.Operator, path: Path, write: Callable[[], object]) -> set[str]:
+    """Write a file, and say that it was written or why not."""
+    try:
+        write()
+    except VolPoseError as error:
+        return failed(operator, error)
+    except OSError as error:
+        return failed(operator, unwritable(path, error))
+    operator.report({"INFO"}, f"Wrote {path}")
+    return {"FINISHED"}
 
 
 def warn(operator: bpy.types.Operator, notes: Iterable[str]) -> None:

@@ -14,9 +14,9 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..core.model.errors import VolPoseError
 from ..formats.clips.suffixes import CLIP_SUFFIXES
-from ..formats.output_paths import spare_inputs, unwritable
+from ..formats.output_paths import spare_inputs
 from ..scene import characters, rigs
-from .feedback import failed
+from .feedback import failed, written
 from .job import tracking
 from .scan.solver import solver
 
@@ -141,15 +141,12 @@ class VOLPOSE_OT_save_bone_map(bpy.types.Operator, ExportHelper):
         from ..formats.clips.bone_map import write_bone_map
 
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), self.filename_ext))
-        try:
+
+        def write() -> None:
             spare_inputs([path], map(Path, last_request(context).get("paths", ())))
             write_bone_map(path, shown_map(context).names())
-        except VolPoseError as error:
-            return failed(self, error)
-        except OSError as error:
-            return failed(self, unwritable(path, error))
-        self.report({"INFO"}, f"Wrote {path}")
-        return {"FINISHED"}
+
+        return written(self, path, write)
 
 
 class VOLPOSE_OT_load_bone_map(bpy.types.Operator, ImportHelper):

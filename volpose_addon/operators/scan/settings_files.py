@@ -11,9 +11,8 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ...core.model.errors import VolPoseError
 from ...core.model.settings import DECLARATIONS, Settings, Stage
-from ...formats.output_paths import unwritable
 from ...scene import rigs
-from ..feedback import failed
+from ..feedback import failed, written
 from . import live_refit
 from .solver import solver
 
@@ -34,12 +33,9 @@ class VOLPOSE_OT_save_settings(bpy.types.Operator, ExportHelper):
         from ...formats.settings_file import write_settings_file
 
         path = Path(bpy.path.ensure_ext(bpy.path.abspath(self.filepath), self.filename_ext))
-        try:
-            write_settings_file(path, rigs.read_settings(rigs.current_settings(context)), SHARED)
-        except OSError as error:
-            return failed(self, unwritable(path, error))
-        self.report({"INFO"}, f"Wrote {path}")
-        return {"FINISHED"}
+        return written(
+            self, path, lambda: write_settings_file(path, rigs.read_settings(rigs.current_settings(context)), SHARED)
+        )
 
 
 class VOLPOSE_OT_load_settings(bpy.types.Operator, ImportHelper):
