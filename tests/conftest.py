@@ -53,7 +53,9 @@ def in_browser():
     def run(folder, *calls):
         command = ["node", Path(__file__).parent / "browser/run.cjs", chromium, folder]
         given = {"input": json.dumps(calls).encode(), "env": os.environ | {"NODE_PATH": str(modules)}}
-        return json.loads(subprocess.check_output(command, **given), object_hook=decoded)
+        done = subprocess.run(command, capture_output=True, **given)
+        assert done.returncode == 0, done.stderr.decode()
+        return json.loads(done.stdout, object_hook=decoded)
 
     return run
 

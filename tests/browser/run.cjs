@@ -5,6 +5,17 @@ const path = require("path");
 const { pathToFileURL } = require("url");
 const { chromium } = require("playwright-core");
 
+// In the page: the slider passes its middle, and comes to a frame some milliseconds later.
+async function drag([frame, pause]) {
+  const slider = document.querySelector("input");
+  const move = (value) => ((slider.value = value), slider.dispatchEvent(new Event("input")));
+  const wait = (time) => new Promise((resolve) => setTimeout(resolve, time));
+  move((Number(slider.min) + Number(slider.max)) >> 1);
+  await wait(pause);
+  move(frame);
+  await wait(100);
+}
+
 // The player's picture on some frames, straight from the disk, and whether it then plays on.
 async function report(browser, file, frames) {
   const page = await browser.newPage({ viewport: { width: 900, height: 600 }, offline: true });
@@ -14,8 +25,10 @@ async function report(browser, file, frames) {
   const states = [];
   await shows(await page.getAttribute("input", "min"));
   for (const frame of frames) {
-    await page.fill("input", String(frame));
-    await shows(frame);
+    for (const pause of [0, 4, 8, 12, 16, 24]) {
+      await page.evaluate(drag, [frame, pause]);
+      await shows(frame);
+    }
     states.push({ picture: await page.evaluate(() => document.querySelector("canvas").toDataURL().split(",")[1]) });
   }
   await page.click("button");

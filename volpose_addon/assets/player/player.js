@@ -54,9 +54,13 @@ async function startPlayer(player) {
     tick();
   }
 
-  function showPicture(_now, { mediaTime }) {
-    frame = Math.round(mediaTime * fps);
-    viewer.showVideo(video), draw(), video.requestVideoFrameCallback(showPicture);
+  function showPicture(number) {
+    frame = Math.min(number, count - 1);
+    viewer.showVideo(video), draw();
+  }
+
+  function followVideo() {
+    video.requestVideoFrameCallback((_now, { mediaTime }) => (followVideo(), showPicture(Math.round(mediaTime * fps))));
   }
 
   button.onclick = () => play(!isPlaying);
@@ -73,8 +77,10 @@ async function startPlayer(player) {
       play(false), seek((across - cursor.x1.baseVal.value) / cursor.dataset.step);
     };
   }
-  if (video) showPicture(0, { mediaTime: 0 });
-  else draw();
+  if (!video) return draw();
+  // Chromium leaves out the callback for a picture that arrives while the one before is drawn.
+  video.onseeked = () => video.paused && showPicture(Math.floor(video.currentTime * fps));
+  followVideo(), showPicture(0);
 }
 
 startPlayer(document.getElementById("player")).catch((error) => (document.querySelector("#player output").value = error.message));
