@@ -1,6 +1,4 @@
-"""Rig meshes through the command line, drive them to other poses, and compare them with the artist's skin.
-
-python -m benchmarks.deformation CASES --data DATA [--suite NAME ...] [any flags of `volpose rig`]
+"""A rigged mesh, driven to other poses, beside the artist's skin.
 
 Each bone of the result turns as the true bone does from the scanned pose to another, about the true pelvis.
 Errors are mean distances over vertices and poses, in millimetres:
@@ -12,17 +10,13 @@ Errors are mean distances over vertices and poses, in millimetres:
 """
 
 import json
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import bpy
 import numpy as np
 from scipy.spatial import KDTree
 
-from volpose_addon.cli.terminal import keep_exit_status, silenced
 from volpose_addon.core.geometry.graphs import weld_vertices
 from volpose_addon.core.model.placement import Placement
 from volpose_addon.core.model.skeleton import Joints
@@ -36,9 +30,6 @@ from volpose_addon.scene.objects import add_scan
 
 from .cases.joints import JOINTS
 from .reposing import Skinned, other_poses, true_skin
-from .rigging import ROOT, inputs_of, volpose_command
-from .run import chosen_suites, suite_parser
-from .tables import markdown
 
 
 def automatic_weights(points: np.ndarray, faces: np.ndarray, joints: Joints) -> np.ndarray:
@@ -85,32 +76,3 @@ def errors(blend: Path, truth: dict[str, np.ndarray], data: Path) -> dict[str, f
         name: 1000 * np.linalg.norm([skin.driven(pose, true.heads[0]) for pose in poses] - wanted, axis=2).mean()
         for name, skin in hypotheses.items()
     }
-
-
-def main() -> None:
-    parser = suite_parser(__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of characters and motion")
-    options, flags = parser.parse_known_args()
-    groups: dict[str, list[dict[str, float]]] = {}
-    for suite in chosen_suites(options.cases, options.suite or ["mesh", "clay"]):
-        with TemporaryDirectory() as out:
-            takes = inputs_of(suite)
-            command = volpose_command(list(takes.values()), Path(out), ["--format", "blend,json", *flags])
-            subprocess.run(command, cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
-            for file in takes:
-                with silenced():
-                    row = errors(Path(out, f"{file.stem}.blend"), dict(np.load(file)), options.data)
-                print(suite.name, file.stem, *(f"{error:.1f}" for error in row.values()), file=sys.stderr)
-                groups.setdefault(f"{suite.name}, {'T-pose' if 'rest' in file.stem else 'posed'}", []).append(row)
-    table = {
-        label: {"takes": len(rows)}
-        | {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
-        | {f"worse than {peer}": sum(row["volpose"] > row[peer] for row in rows) for peer in ("automatic", "welded")}
-        for label, rows in groups.items()
-    }
-    print(markdown("scans", table))
-    keep_exit_status(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -16,15 +16,30 @@ Another seed gives other builds, poses, headings and noise.
 """
 
 import argparse
+import sys
 import tomllib
 import zlib
 from pathlib import Path
 
 import numpy as np
 
-from .cases.take import write_take
+from .cases.take import Recipe, write_take
 
 HERE = Path(__file__).parent
+
+
+def write_suite(folder: Path, suite: Recipe, data: Path, seed: int) -> None:
+    rng = np.random.default_rng([seed, zlib.crc32(folder.name.encode())])
+    characters = sorted(file for glob in suite["characters"] for file in data.glob(f"characters/{glob}.glb"))
+    if not characters:
+        sys.exit(f"{data / 'characters'} holds none of the characters of {folder.name}.")
+    characters = [characters[index] for index in rng.permutation(len(characters))]
+    forms = suite["form"].split()
+    for index in range(suite["takes"]):
+        motion = suite["motions"][index % len(suite["motions"])]
+        sources = characters[index % len(characters)], data / "motion", motion
+        label = motion.split(":")[-1].split(".")[0].lower()
+        write_take(folder, f"{index:02}_{label}", suite | {"form": forms[index % len(forms)]}, sources, rng)
 
 
 def main() -> None:
@@ -39,21 +54,9 @@ def main() -> None:
     if unknown := set(options.suite or ()) - set(suites):
         parser.error(f"no suite named {', '.join(sorted(unknown))}; choose from {', '.join(suites)}")
     for title, suite in suites.items():
-        if options.suite and title not in options.suite:
-            continue
-        rng = np.random.default_rng([options.seed, zlib.crc32(title.encode())])
-        characters = sorted(f for glob in suite["characters"] for f in options.data.glob(f"characters/{glob}.glb"))
-        if not characters:
-            parser.error(f"{options.data / 'characters'} holds none of the characters of {title}")
-        rng.shuffle(characters)
-        forms = suite["form"].split()
-        for index in range(suite["takes"]):
-            motion = suite["motions"][index % len(suite["motions"])]
-            sources = characters[index % len(characters)], options.data / "motion", motion
-            label = motion.split(":")[-1].split(".")[0].lower()
-            recipe = suite | {"form": forms[index % len(forms)]}
-            write_take(options.out / title, f"{index:02}_{label}", recipe, sources, rng)
-        print(f"{title}: {suite['takes']} takes")
+        if not options.suite or title in options.suite:
+            write_suite(options.out / title, suite, options.data, options.seed)
+            print(f"{title}: {suite['takes']} takes")
 
 
 if __name__ == "__main__":

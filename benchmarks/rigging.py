@@ -39,6 +39,13 @@ def told(truth_file: Path, scan: Path) -> tuple[Path, float, np.ndarray]:
         return scan, truth["mm_per_unit"] / 1000, max(AXES.values(), key=truth["up"].dot)
 
 
+def run_quietly(command: Sequence[str]) -> None:
+    """A take may be refused, but nothing may crash."""
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if run.returncode not in (0, 1) or "Traceback" in run.stderr:
+        sys.exit(f"{' '.join(command)} ended with status {run.returncode}:\n{run.stderr}")
+
+
 def rig_and_score(
     suite: Path, flags: Sequence[str], peer: Path | None = None, keep: Path | None = None
 ) -> dict[str, float]:
@@ -50,7 +57,5 @@ def rig_and_score(
             command = peer_command(peer, [told(*take) for take in takes.items()], out)
         else:
             command = volpose_command(list(takes.values()), out, flags)
-        run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-        if run.returncode not in (0, 1) or "Traceback" in run.stderr:
-            sys.exit(f"Rigging {suite.name} ended with status {run.returncode}:\n{run.stderr}")
+        run_quietly(command)
         return summary(load_takes(suite, out).values())

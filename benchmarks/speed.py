@@ -64,24 +64,24 @@ def time_command(command: list[str]) -> dict[str, float]:
     return dict(json.loads(run.stdout))
 
 
-def measure(folder: Path, count: int, options: argparse.Namespace) -> dict[str, dict[str, float]]:
+def measure(folder: Path, count: int, peer: Path | None, repeats: int, method: str) -> dict[str, dict[str, float]]:
     scan = folder / "cloud.ply"
     # In a fresh process, which frees its memory before the commands run.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         pool.submit(write_cloud, scan, count).result()
-        loaded = pool.submit(time_in_process, scan, options.method, options.repeats).result()
+        loaded = pool.submit(time_in_process, scan, method, repeats).result()
     runs: dict[str, list[dict[str, float]]] = {"VolPose": [], "peer": []}
-    for _ in range(options.repeats):
-        command = volpose_command([scan], folder, ["--overwrite", "--method", options.method])
+    for _ in range(repeats):
+        command = volpose_command([scan], folder, ["--overwrite", "--method", method])
         runs["VolPose"].append(loaded | time_command(command))
-        if options.peer:
+        if peer:
             (result := scan.with_suffix(".json")).unlink()
-            whole = time_command(peer_command(options.peer, [(scan, 1.0, np.eye(3)[2])], folder))
+            whole = time_command(peer_command(peer, [(scan, 1.0, np.eye(3)[2])], folder))
             runs["peer"].append({"loaded": json.loads(result.read_text())["seconds"]} | whole)
     rows = {who: {key: median(run[key] for run in made) for key in made[0]} for who, made in runs.items() if made}
-    if options.peer:
+    if peer:
         rows["ratio"] = {key: rows["VolPose"][key] / value for key, value in rows["peer"].items()}
-    return {f"{count:,}: {who}": row for who, row in rows.items()}
+    return rows
 
 
 def main() -> None:
@@ -94,7 +94,8 @@ def main() -> None:
     rows: dict[str, dict[str, float]] = {}
     for count in options.points:
         with TemporaryDirectory() as scratch:
-            rows |= measure(Path(scratch), count, options)
+            found = measure(Path(scratch), count, options.peer, options.repeats, options.method)
+        rows |= {f"{count:,}: {who}": row for who, row in found.items()}
     print(markdown("points", rows, digits=3))
 
 

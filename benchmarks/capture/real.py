@@ -1,13 +1,6 @@
-"""VolPose on real recordings, against Microsoft's SDK and against Caliscope's own solution.
+"""VolPose on real recordings, against Microsoft's SDK and against Caliscope's own solution."""
 
-    python -m benchmarks.capture.real RGBD
-
-RGBD holds azure_kinect/recording.mkv and charuco_4cam/. The SDK's part needs pyk4a, and is skipped without it.
-"""
-
-import argparse
 import tomllib
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +13,6 @@ from volpose_addon.core.geometry.intrinsics import Lens
 from volpose_addon.core.geometry.transforms import align, moved, rigid, se3_increment
 from volpose_addon.formats.rgbd.board import read_board
 from volpose_addon.formats.rgbd.recordings import open_recordings
-
-from ..tables import markdown
 
 
 def against_sdk(path: Path, stride: int = 3) -> dict[str, float]:
@@ -98,19 +89,3 @@ def _distances(
     if not shared.any():
         return np.empty(0)
     return np.linalg.norm(least_squares(offsets, np.zeros(6 if is_rigid else corners.size)).fun.reshape(-1, 2), axis=1)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("rgbd", type=Path)
-    folder = parser.parse_args().rgbd
-    if find_spec("pyk4a"):
-        print(markdown("", {"from the SDK": against_sdk(folder / "azure_kinect" / "recording.mkv")}, 4), end="\n\n")
-    else:
-        print("pyk4a is not installed, so the SDK's values were not compared.\n")
-    apart, errors = against_reference(folder / "charuco_4cam")
-    print(markdown("from the reference", apart, 2), markdown("solution", errors, 3), sep="\n\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,22 +1,15 @@
 """Eight simulated Azure Kinects, from real .mkv files to tracked joints, through the command line.
 
-    python -m benchmarks.capture.simulated --data DATA [--seed N] [--takes N] [--frames N] [--keep DIR]
-
 registration  mean distance between two cameras' ideas of one point on the person, over all pairs, in mm
 floor         the largest error of height over the capture volume, in mm
-fuse          frames a second and peak memory of `volpose fuse`, start-up and writing included; and of a third as many
 joints        mpjpe and tracking, as score.py defines them, from the recordings and from ready-made clouds
               of the same frames, which are made as the sequence suite's are
 """
 
-import argparse
 import json
-import shutil
-import subprocess
 import tomllib
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -32,9 +25,7 @@ from ..cases.loading import load_character, load_motion
 from ..cases.posed_character import PosedCharacter
 from ..cases.writing import write_ply
 from ..measures import Take, figures
-from ..rigging import ROOT, VOLPOSE, volpose_command
-from ..speed import time_command
-from ..tables import markdown
+from ..rigging import ROOT, VOLPOSE, run_quietly, volpose_command
 from .registration import registration
 from .stage import Stage, Thing, board_poses, board_thing
 
@@ -63,86 +54,51 @@ def thing(figure: PosedCharacter) -> Thing:
     return Thing(figure.vertices, figure.character.faces, figure.character.colours_at)
 
 
-def _calibrate(stage: Stage, holder: PosedCharacter, folder: Path) -> tuple[dict[str, float], np.ndarray]:
-    board = Board()
+def write_cases(folder: Path, data: Path, seed: int, takes: int, count: int) -> None:
+    """The recordings `board` and `takes/NAME`, with `clouds/NAME`, `truth/NAME.npz` and the true `stage.npz`."""
+    suite = tomllib.loads((ROOT / "benchmarks" / "suites.toml").read_text())["sequence"]
+    rng = np.random.default_rng(seed)
+    characters = sorted(file for glob in suite["characters"] for file in data.glob(f"characters/{glob}.glb"))
+    characters = [characters[index] for index in rng.permutation(len(characters))]
+    stage, board = Stage(rng), Board()
+    holder = performance(characters[-1], data / "motion" / "walk.bvh", 2, rng)[0]
     write_board(folder / "board.toml", board)
-    poses = board_poses(board, BOARD_FRAMES, stage.rng)
-    standing = thing(holder)
+    standing, poses = thing(holder), board_poses(board, BOARD_FRAMES, stage.rng)
     stage.record(folder / "board", [[standing, board_thing(board, pose)] for pose in poses])
-    files = [str(folder / "board"), "--board", str(folder / "board.toml"), "--out", str(folder / "rig.json")]
-    seconds = time_command([*VOLPOSE, "calibrate", *files])["command"]
-    rig = read_camera_rig(folder / "rig.json")
-    error, to_rig = registration([camera.pose for camera in rig.cameras], stage.poses, holder.vertices[::20])
+    np.savez(folder / "stage.npz", poses=stage.poses, points=holder.vertices[::20])
+    (folder / "truth").mkdir()
+    for character, motion in zip(characters[:takes], suite["motions"], strict=False):
+        posed, name = performance(character, data / "motion" / motion, count, rng), Path(motion).stem
+        stage.record(folder / "takes" / name, [[thing(figure)] for figure in posed])
+        clouds, cameras = folder / "clouds" / name, DepthRig(rng)
+        clouds.mkdir(parents=True)
+        for number, figure in enumerate(posed, 1):
+            seen = cameras.capture(figure.vertices, figure.character.faces, figure.character.colours_at)
+            write_ply(clouds / f"frame_{number}.ply", *seen, None)
+        joints, turns = [figure.joints for figure in posed], [figure.turns for figure in posed]
+        np.savez(folder / "truth" / name, positions=joints, rotations=turns)
+
+
+def calibrate(cases: Path, rig_file: Path) -> tuple[dict[str, float], np.ndarray]:
+    """The errors, and the transform from the true world to the rig's."""
+    board = [str(cases / "board"), "--board", str(cases / "board.toml")]
+    run_quietly([*VOLPOSE, "calibrate", *board, "--out", str(rig_file)])
+    rig, stage = read_camera_rig(rig_file), np.load(cases / "stage.npz")
+    error, to_rig = registration([camera.pose for camera in rig.cameras], list(stage["poses"]), stage["points"])
     corners = rig.room.volume[1] * np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]])
-    floor = 1000 * np.abs(moved(np.linalg.inv(to_rig), corners)[:, 2]).max()
-    return {"registration": error, "floor": floor, "seconds": seconds}, to_rig
+    return {"registration": error, "floor": 1000 * np.abs(moved(np.linalg.inv(to_rig), corners)[:, 2]).max()}, to_rig
 
 
-def _fuse(take: Path, rig: Path, count: int) -> dict[str, float]:
-    out = take.with_name(f"{take.name}_fused")
-    command = [*VOLPOSE, "fuse", str(take), "--rig", str(rig), "--out", str(out), "--overwrite"]
-    third, whole = time_command([*command, "--frames", f"1-{count // 3}"]), time_command(command)
-    return {"fuse fps": count / whole["command"], "peak MB": whole["peak MB"], "a third, peak MB": third["peak MB"]}
-
-
-def _joints(take: Path, flags: list[str], posed: list[PosedCharacter], to_take: np.ndarray) -> dict[str, float]:
-    out = take.with_name("results")
-    subprocess.run(volpose_command([take], out, flags), cwd=ROOT, capture_output=True, check=False)
+def joints(take: Path, truth_file: Path, out: Path, flags: list[str], to_take: np.ndarray) -> dict[str, float]:
+    run_quietly(volpose_command([take], out, flags))
+    true = np.load(truth_file)
     truth = {
         "joint_names": np.array(JOINTS),
-        "positions": moved(to_take, np.array([figure.joints for figure in posed])),
-        "rotations": to_take[:3, :3] @ np.array([figure.turns for figure in posed]),
+        "positions": moved(to_take, true["positions"]),
+        "rotations": to_take[:3, :3] @ true["rotations"],
         "mm_per_unit": np.array(1000.0),
         "in_view": np.ones(len(JOINTS), bool),
     }
     file = out / f"{take.name}.json"
     result = json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
-    scores = figures(Take(truth, result if len(result.get("positions", ())) == len(posed) else {}))
-    return {name: scores[name] for name in ("mpjpe", "tracking")}
-
-
-def measure(data: Path, folder: Path, seed: int, takes: int, count: int, tidy: bool) -> None:
-    suite = tomllib.loads((ROOT / "benchmarks" / "suites.toml").read_text())["sequence"]
-    rng = np.random.default_rng(seed)
-    characters = sorted(file for glob in suite["characters"] for file in data.glob(f"characters/{glob}.glb"))
-    characters = [characters[index] for index in rng.permutation(len(characters))]
-    stage, rows = Stage(rng), {}
-    holder = performance(characters[-1], data / "motion" / "walk.bvh", 2, rng)[0]
-    calibration, to_rig = _calibrate(stage, holder, folder)
-    print(markdown("", {"calibration": calibration}, 2), end="\n\n", flush=True)
-    for character, motion in zip(characters[:takes], suite["motions"], strict=False):
-        posed, take = performance(character, data / "motion" / motion, count, rng), folder / Path(motion).stem
-        stage.record(take, [[thing(figure)] for figure in posed])
-        clouds, cameras = take.with_name(f"{take.name}_clouds"), DepthRig(rng)
-        clouds.mkdir()
-        for number, figure in enumerate(posed, 1):
-            seen = cameras.capture(figure.vertices, figure.character.faces, figure.character.colours_at)
-            write_ply(clouds / f"frame_{number}.ply", *seen, None)
-        recorded = _joints(take, ["--rig", str(folder / "rig.json")], posed, to_rig)
-        ready = {f"{name}, ready-made": score for name, score in _joints(clouds, [], posed, np.eye(4)).items()}
-        rows[take.name] = _fuse(take, folder / "rig.json", len(posed)) | recorded | ready
-        for written in folder.glob(f"{take.name}*") if tidy else ():
-            shutil.rmtree(written)
-    if rows:
-        rows["mean"] = {name: float(np.mean([row[name] for row in rows.values()])) for name in rows[take.name]}
-        print(markdown("take", rows))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of characters and motion")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--takes", type=int, default=5, help="default: %(default)s")
-    parser.add_argument(
-        "--frames", type=int, default=40, help="at most, of each take, 9 MB each (default: %(default)s)"
-    )
-    parser.add_argument("--keep", type=Path, help="a new folder in which to keep the recordings and results")
-    options = parser.parse_args()
-    with TemporaryDirectory() as scratch:
-        folder = (options.keep or Path(scratch, "capture")).resolve()
-        folder.mkdir(parents=True)
-        measure(options.data, folder, options.seed, options.takes, options.frames, tidy=not options.keep)
-
-
-if __name__ == "__main__":
-    main()
+    return figures(Take(truth, result if len(result.get("positions", ())) == len(true["positions"]) else {}))

@@ -1,1 +1,1 @@
-"""Every operator and command, timed on a small input and on one ten times as large."""
+"""Every button, command and call of the API, as jobs to time on a small input and on one ten times as large."""

@@ -1,37 +1,45 @@
 """Each button, pressed in the order of an artist's work. A group yields a button's name once it has pressed it."""
 
-import time
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import bpy
-import numpy as np
 
+from volpose_addon.operators.character import EXPORTS
+from volpose_addon.scene import markers, rigs
 from volpose_addon.scene.sequence import takes
+
+from .inputs import BUDGET
 
 Presses = Iterator[str]  # an empty name stands for work that is not to be counted
 
 
-def _exports(out: Path, what: str) -> Presses:
-    for kind in ("glb", "fbx", "bvh", "json"):
+def _emptied() -> Presses:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    yield ""
+
+
+def _exports(out: Path, *kinds: str) -> Presses:
+    for kind in kinds:
         bpy.ops.volpose.export(filepath=str(out / f"export.{kind}"))
-        yield f"Export {kind.upper()}, {what}"
+        yield f"Export {EXPORTS[kind][0]}"
 
 
-def _character(out: Path, what: str) -> Presses:
+def _character(out: Path, *kinds: str) -> Presses:
     bpy.ops.volpose.rebind()
-    yield f"Rebind, {what}"
-    yield from _exports(out, what)
+    yield "Rebind"
+    yield from _exports(out, *kinds)
     bpy.ops.volpose.rigify()
-    yield f"Add Rigify Controls, {what}"
+    yield "Add Rigify Controls"
 
 
-def cloud(inputs: Path, out: Path, _scale: int) -> Presses:
+def cloud(inputs: Path, out: Path) -> Presses:
     ops = bpy.ops.volpose
     ops.import_scan(filepath=str(inputs / "cloud.ply"))
     yield "Import Scan"
     ops.rig()
-    yield "Rig Scan, cloud"
+    yield "Rig Scan"
     ops.show_joints()
     yield "Scan and Joints"
     bpy.context.object.volpose.settings.slab = 0.02
@@ -52,30 +60,41 @@ def cloud(inputs: Path, out: Path, _scale: int) -> Presses:
     }.items():
         press()
         yield name
-    yield from _character(out, "cloud")
+    yield from _character(out, "glb", "fbx", "bvh", "json")
 
 
-def mesh(_inputs: Path, out: Path, scale: int) -> Presses:
-    bpy.ops.volpose.add_sample()
-    yield "Add Sample"
-    if cuts := round(np.sqrt(scale)) - 1:
-        bpy.ops.object.mode_set(mode="EDIT")
-        bpy.ops.mesh.select_all(action="SELECT")
-        bpy.ops.mesh.subdivide(number_cuts=cuts)
-        bpy.ops.object.mode_set(mode="OBJECT")
-    yield ""
+def mesh(inputs: Path, out: Path) -> Presses:
+    bpy.ops.volpose.import_scan(filepath=str(inputs / "mesh.ply"))
+    yield "Import Scan"
     bpy.ops.volpose.rig()
-    yield "Rig Scan, mesh"
+    yield "Rig Scan"
     for name, press in {
         "Rest Pose": bpy.ops.volpose.rest_pose,
         "Range of Motion": bpy.ops.volpose.range_of_motion,
     }.items():
         press(), press()
         yield f"{name}, in and out"
-    yield from _character(out, "mesh")
+    yield from _character(out, *EXPORTS)
+    yield from _emptied()
+    bpy.ops.volpose.add_sample()
+    yield "Add Sample"
+    yield from _emptied()
+    bpy.ops.volpose.import_scan(filepath=str(inputs / "mesh.ply"))
+    markers.set_markers([bpy.context.object], json.loads((inputs / "markers.json").read_text()))
+    yield ""
+    bpy.ops.volpose.rig()
+    yield "Rig Scan, from markers"
+    settings = rigs.current_settings(bpy.context)
+    settings.triangles, settings.decimate = BUDGET, True
+    bpy.ops.volpose.rebind()
+    yield f"Limit Triangles to {BUDGET:,}, and Rebind"
+    bpy.ops.volpose.retarget(filepath=str(inputs / "clip.bvh"))
+    yield "Retarget a Clip"
+    bpy.ops.volpose.retarget_again()
+    yield "Retarget Again"
 
 
-def take(inputs: Path, out: Path, _scale: int) -> Presses:
+def take(inputs: Path, out: Path) -> Presses:
     ops, scene = bpy.ops.volpose, bpy.context.scene
     ops.import_sequence(filepath=str(inputs / "take"))
     yield "Import Sequence"
@@ -97,10 +116,25 @@ def take(inputs: Path, out: Path, _scale: int) -> Presses:
     }.items():
         press()
         yield name
-    yield from _character(out, "take")
+    yield from _character(out, "glb", "fbx", "usd", "abc", "bvh", "json")
 
 
-def capture(inputs: Path, out: Path, _scale: int) -> Presses:
+def textured(inputs: Path, out: Path) -> Presses:
+    for folder, kind in {"obj": "OBJ", "draco": "Draco"}.items():
+        bpy.ops.volpose.import_sequence(filepath=str(inputs / folder))
+        yield f"Import Sequence, {kind}"
+        bpy.ops.volpose.track()
+        yield f"Track Take, {kind}"
+        yield from _emptied()
+    bpy.ops.volpose.import_sequence(filepath=str(inputs / "performance"))
+    bpy.ops.wm.save_as_mainfile(filepath=str(out / "scene.blend"))  # so that the video is not written among the inputs
+    yield ""
+    bpy.ops.volpose.perform()
+    yield "Capture Performance"
+    yield from (f"{name}, with the performance" for name in _exports(out, "glb", "usd", "abc"))
+
+
+def capture(inputs: Path, out: Path) -> Presses:
     ops, chosen = bpy.ops.volpose, bpy.context.scene.volpose_capture
     chosen.board, chosen.board_take = str(inputs / "board.toml"), str(inputs / "board")
     chosen.take, chosen.rig, chosen.clouds = str(inputs / "recordings"), str(out / "cameras.json"), str(out / "clouds")
@@ -115,9 +149,7 @@ def capture(inputs: Path, out: Path, _scale: int) -> Presses:
     }.items():
         press()
         yield name
-
-
-def crowd(inputs: Path, _out: Path, _scale: int) -> Presses:
+    yield from _emptied()
     for place in (-1, 1):
         bpy.ops.volpose.import_scan(filepath=str(inputs / "cloud.ply"))
         bpy.context.object.location.x += place
@@ -127,7 +159,7 @@ def crowd(inputs: Path, _out: Path, _scale: int) -> Presses:
     yield "Separate People, two clouds"
 
 
-def video(inputs: Path, _out: Path, _scale: int) -> Presses:
+def video(inputs: Path, _out: Path) -> Presses:
     chosen = bpy.context.scene.volpose_video
     chosen.footage, chosen.lens_from = str(inputs / "keypoints.npz"), "FILE"
     chosen.camera_file = str(inputs / "camera.json")
@@ -140,14 +172,7 @@ def video(inputs: Path, _out: Path, _scale: int) -> Presses:
     yield "Key Tolerance"
 
 
-GROUPS = {group.__name__: group for group in (cloud, mesh, take, capture, crowd, video)}
-
-
-def time_operators(group: str, inputs: Path, out: Path, scale: int) -> dict[str, float]:
+def pressed(group: Callable[[Path, Path], Presses], inputs: Path, out: Path) -> Presses:
     """In an empty file, so that the group's first job includes the start of a worker."""
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    seconds, start = {}, time.perf_counter()
-    for name in GROUPS[group](inputs, out, scale):
-        seconds[name], start = time.perf_counter() - start, time.perf_counter()
-    seconds.pop("", None)
-    return seconds
+    yield from _emptied()
+    yield from group(inputs, out)

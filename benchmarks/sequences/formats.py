@@ -34,22 +34,25 @@ def seconds(take: Path, out: Path) -> tuple[float, float]:
     return tuple(now() - start)
 
 
+def measure(take: Path, points: int, runs: int) -> dict[str, float]:
+    with TemporaryDirectory() as scratch:
+        source, clouds, out = open_source(take), Path(scratch, "clouds"), Path(scratch, "out")
+        clouds.mkdir()
+        for number in source.numbers:
+            write_cloud(clouds / f"f_{number}.ply", Surface(**vars(sample(source.read(number), points))))
+        times = [[seconds(each, out) for each in (take, clouds)] for _ in range(runs)]
+    (own, own_cpu), (cloud, cloud_cpu) = len(source.numbers) / np.min(times, axis=0)
+    row = {"Frames a second": own, "As clouds": cloud, "Ratio": own / cloud}
+    return row | {"The ratio by processor time": own_cpu / cloud_cpu}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("takes", type=Path, nargs="+", metavar="FOLDER")
     parser.add_argument("--points", type=int, default=200_000, metavar="N", help="of each cloud")
     parser.add_argument("--runs", type=int, default=3, metavar="N")
-    options, rows = parser.parse_args(), {}
-    for take in options.takes:
-        with TemporaryDirectory() as scratch:
-            source, clouds, out = open_source(take), Path(scratch, "clouds"), Path(scratch, "out")
-            clouds.mkdir()
-            for number in source.numbers:
-                write_cloud(clouds / f"f_{number}.ply", Surface(**vars(sample(source.read(number), options.points))))
-            times = [[seconds(each, out) for each in (take, clouds)] for _ in range(options.runs)]
-        (own, own_cpu), (cloud, cloud_cpu) = len(source.numbers) / np.min(times, axis=0)
-        rows[take.name] = {"frames a second": own, "as clouds": cloud, "ratio": own / cloud}
-        rows[take.name] |= {"frames a processor's second": own_cpu, "its ratio": own_cpu / cloud_cpu}
+    options = parser.parse_args()
+    rows = {take.name: measure(take, options.points, options.runs) for take in options.takes}
     print(markdown("Take", rows, digits=2))
 
 

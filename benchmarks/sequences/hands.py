@@ -1,30 +1,18 @@
-"""Fingers and props through takes.
+"""Fingers and props through takes. All but the last measure are in millimetres.
 
-    python -m benchmarks.sequences.hands SUITE... [--keep DIR]
-
-Each SUITE is one of make_cases' `fingers`, `still_fingers`, `unseen_fingers`, `thrown_ball` and `thrown_stick`.
-All but the last column are in millimetres.
-
-fingers, worst   the mean distance of the 30 finger joints from the truth, and that of the worst take
+fingers          the mean distance of the 30 finger joints from the truth
 wander           how far a finger's last joint strays from its mean place in the hand, less how far it truly does
-jitter           the mean second difference of that place
 prop, prop worst how far the prop's true centre, carried by its bone from the first frame, lies from the truth
 prop degrees     the mean error in its turn from the first frame, unless it is a plain ball
 """
 
-import argparse
 import json
-import subprocess
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from volpose_addon.core.model.skeleton import FINGER_JOINTS
-
-from ..rigging import ROOT, inputs_of, volpose_command
-from ..tables import markdown
 
 
 def measure(truth_file: Path, result_file: Path) -> dict[str, float]:
@@ -44,7 +32,6 @@ def measure(truth_file: Path, result_file: Path) -> dict[str, float]:
     measures = {
         "fingers": np.mean([np.linalg.norm(found[name][0] - true[name][0], axis=1) for name in names]),
         "wander": spreads[0] - spreads[1],
-        "jitter": np.linalg.norm(np.diff(tips[0], 2, axis=1), axis=2).mean(),
     }
     if "prop_centres" not in truth:
         return measures
@@ -56,30 +43,3 @@ def measure(truth_file: Path, result_file: Path) -> dict[str, float]:
     angles = Rotation.from_matrix(turns @ turns[0].T @ wanted[0] @ wanted.swapaxes(1, 2)).magnitude()
     measures |= {"prop": errors.mean(), "prop worst": errors.max()}
     return measures if truth["prop_is_plain"] else measures | {"prop degrees": np.degrees(angles.mean())}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suites", type=Path, nargs="+")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="a folder for the results")
-    parser.add_argument("--each", action="store_true", help="a row for every take")
-    options, rows = parser.parse_args(), {}
-    with TemporaryDirectory() as scratch:
-        for suite in options.suites:
-            takes = inputs_of(suite)
-            for label, flags in {"": [], ", Track Fingers": ["--track-fingers"]}.items():
-                out = (options.keep or Path(scratch)).resolve() / f"{suite.name}{len(flags)}"
-                command = volpose_command(list(takes.values()), out, flags)
-                subprocess.run(command, cwd=ROOT, capture_output=True, check=True)
-                each = {truth.stem: measure(truth, out / f"{truth.stem}.json") for truth in takes}
-                columns = {
-                    name: [own[name] for own in each.values() if name in own] for row in each.values() for name in row
-                }
-                means = {name: float((np.max if "worst" in name else np.mean)(v)) for name, v in columns.items()}
-                rows[suite.name + label] = {"fingers": 0.0, "worst": max(columns["fingers"])} | means
-                rows |= {f"{suite.name}{label}: {name}": row for name, row in each.items() if options.each}
-    print(markdown("Suite", rows))
-
-
-if __name__ == "__main__":
-    main()

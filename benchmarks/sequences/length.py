@@ -42,7 +42,7 @@ def main() -> None:
             take = lengthened(options.folder, count, Path(scratch, "take"))
             rows[f"{count:,}"] = time_command(volpose_command([take], Path(scratch), flags))
     shortest = next(iter(rows.values()))["command"]
-    print(markdown("frames", {label: row | {"ratio": row["command"] / shortest} for label, row in rows.items()}))
+    print(markdown("frames", {label: {**row, "ratio": row["command"] / shortest} for label, row in rows.items()}))
 
 
 if __name__ == "__main__":

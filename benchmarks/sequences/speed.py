@@ -31,22 +31,27 @@ def peer_rate(python: Path, frames: list[tuple[Path, float, np.ndarray]], proces
     return (len(frames) - processes) / (seconds(frames) - seconds(frames[:processes]))
 
 
+def measure(suite: Path, peer: Path | None, peer_step: int) -> dict[str, dict[str, float]]:
+    takes = inputs_of(suite)
+    frames = [(truth, file) for truth, folder in takes.items() for file in find_frames(folder, [".ply"]).values()]
+    with TemporaryDirectory() as scratch:
+        ours = len(frames) / time_command(volpose_command(list(takes.values()), Path(scratch)))["command"]
+        rows = {"VolPose": {"Frames a second": ours}}
+        for processes in sorted({1, usual_jobs()}):
+            if peer:
+                rate = peer_rate(peer, [told(*frame) for frame in frames[::peer_step]], processes, Path(scratch))
+                label = "The peer" if processes == 1 else f"{processes} peers at once"
+                rows[label] = {"Frames a second": rate, "VolPose over it": ours / rate}
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suite", type=Path, help="a suite of sequences from make_cases")
     parser.add_argument("--peer", type=Path, metavar="PYTHON", help="the Python of the peer's environment")
     parser.add_argument("--peer-step", type=int, default=1, metavar="N")
     options = parser.parse_args()
-    takes = inputs_of(options.suite)
-    frames = [(truth, file) for truth, folder in takes.items() for file in find_frames(folder, [".ply"]).values()]
-    with TemporaryDirectory() as scratch:
-        ours = len(frames) / time_command(volpose_command(list(takes.values()), Path(scratch)))["command"]
-        rows = {"VolPose": {"frames a second": ours}}
-        for processes in sorted({1, usual_jobs()}) if options.peer else ():
-            given = [told(*frame) for frame in frames[:: options.peer_step]]
-            rate = peer_rate(options.peer, given, processes, Path(scratch))
-            rows[f"peer, {processes} at a time"] = {"frames a second": rate, "VolPose over peer": ours / rate}
-    print(markdown(f"{len(frames)} frames", rows, digits=2))
+    print(markdown("", measure(options.suite, options.peer, options.peer_step)))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,16 @@ def noise(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     return errors * MEAN_ERROR / np.linalg.norm(errors[:, 1:], axis=2).mean()
 
 
+def write_suite(folder: Path, data: Path, seed: int) -> None:
+    """The folder is named for one of SUITES."""
+    rng = np.random.default_rng([seed, zlib.crc32(folder.name.encode())])
+    characters = [*sorted(data.glob("characters/valid_*.glb")), data / "characters/sintel.glb"]
+    order = rng.permutation(len(characters))
+    for index, motion in enumerate(SUITES[folder.name][0]):
+        take = folder / f"{index:02}_{motion.split(':')[-1].split('.')[0].lower()}"
+        write_take(take, characters[order[index % len(order)]], data / "motion" / motion, folder.name, rng)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("out", type=Path)
@@ -71,12 +81,7 @@ def main() -> None:
     parser.add_argument("--suite", nargs="+", choices=SUITES, default=list(SUITES))
     options = parser.parse_args()
     for suite in options.suite:
-        rng = np.random.default_rng([options.seed, zlib.crc32(suite.encode())])
-        characters = [*sorted(options.data.glob("characters/valid_*.glb")), options.data / "characters/sintel.glb"]
-        order = rng.permutation(len(characters))
-        for index, motion in enumerate(SUITES[suite][0]):
-            folder = options.out / suite / f"{index:02}_{motion.split(':')[-1].split('.')[0].lower()}"
-            write_take(folder, characters[order[index % len(order)]], options.data / "motion" / motion, suite, rng)
+        write_suite(options.out / suite, options.data, options.seed)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 """How well a camera's turn is measured in an empty room, and which other moves are noticed."""
 
-import argparse
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -97,22 +96,3 @@ def measure(pictures: Iterator[np.ndarray], lens: Lens, fps: float = FPS) -> Cam
 def worst_degrees(motion: CameraMotion, views: list[View]) -> float:
     found = np.eye(3) if motion.rotations is None else motion.rotations
     return float(np.degrees(Rotation.from_matrix([view.turn.T for view in views] @ found).magnitude().max()))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--portrait", action="store_true")
-    parser.add_argument("--lens-error", type=float, default=0.0, help="the share by which the focal length is off")
-    given = parser.parse_args()
-    lens = pinhole(360, 640, 470) if given.portrait else pinhole(640, 360, 470)
-    stated = replace(lens, matrix=pinhole(lens.width, lens.height, lens.focal * (1 + given.lens_error)).matrix)
-    for name, view_at in (TURNS | MOVES).items():
-        views = [view_at(index / FPS) for index in range(2 * FPS)]
-        motion = measure(Room(given.seed).film(lens, views), stated)
-        doubted = f"doubted from {motion.unknown.argmax() / FPS:.2f} s" if motion.unknown.any() else "not doubted"
-        print(f"{name:14} {worst_degrees(motion, views):6.2f} degrees off at worst, {doubted}")
-
-
-if __name__ == "__main__":
-    main()

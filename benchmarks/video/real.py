@@ -1,11 +1,8 @@
-"""Lift Pose2Sim's two real videos, and compare them with that project's triangulation from four cameras.
-
-    python -m benchmarks.video.real FOLDER      the folder of cam01.mp4, cam02.mp4, calib.toml and joints.trc
+"""Pose2Sim's two real videos, beside that project's triangulation from four cameras.
 
 The error is the mean over the twelve limb joints, from between the hips. The reference is itself centimetres off.
 """
 
-import argparse
 import tomllib
 from pathlib import Path
 
@@ -15,10 +12,8 @@ from scipy.spatial.transform import Rotation
 from volpose_addon.core.geometry.intrinsics import Lens
 from volpose_addon.core.lifting.keypoints import Viewpoint
 from volpose_addon.core.model.motion import Motion
-from volpose_addon.workflows.lift import lift_file
 
 from ..measures import SCORED
-from ..tables import markdown
 
 
 def reference(folder: Path) -> np.ndarray:
@@ -37,21 +32,8 @@ def errors(motion: Motion, to_camera: np.ndarray, truth: np.ndarray) -> np.ndarr
     return 1000 * np.linalg.norm(apart - apart[:, hips].mean(axis=1, keepdims=True), axis=2)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    cameras, rows = tomllib.loads((folder / "calib.toml").read_text()), {}
-    for number in (1, 2):
-        camera, row = cameras[f"cam_0{number}"], {}
-        truth = reference(folder) @ Rotation.from_rotvec(camera["rotation"]).as_matrix().T
-        lens = Lens(1080, 1920, np.array(camera["matrix"]), np.zeros(8))
-        for name, viewpoint in {"calibrated lens": Viewpoint(lens), "assumed lens": None}.items():
-            lifted = lift_file(folder / f"cam0{number}.mp4", viewpoint, span=(1, len(truth)))[0].lifted
-            row[name] = round(errors(lifted.motion, lifted.to_camera, truth).mean(), 1)
-        rows[f"cam0{number}"] = row
-    print(markdown("video", rows))
-
-
-if __name__ == "__main__":
-    main()
+def viewpoint_and_truth(folder: Path, number: int) -> tuple[Viewpoint, np.ndarray]:
+    """Of the first or the second camera: its calibrated lens, and the reference in its axes."""
+    camera = tomllib.loads((folder / "calib.toml").read_text())[f"cam_0{number}"]
+    truth = reference(folder) @ Rotation.from_rotvec(camera["rotation"]).as_matrix().T
+    return Viewpoint(Lens(1080, 1920, np.array(camera["matrix"]), np.zeros(8))), truth
