@@ -74,12 +74,13 @@ def _page(name: str, track: Track, read: Callable[[int], Surface]) -> str:
 {_player(track)}
 {_distances(motion.frames, 1000 * track.distances, bands)}
 <h2>Confidence</h2>
-<p>Of each frame's least certain main joint. Frames under {DOUBTFUL} are doubtful, in pink; bridged frames are grey.</p>
+<p>Of each frame's least certain main joint. Frames under {DOUBTFUL} are doubtful, in pink.
+Interpolated frames are grey.</p>
 {_plot(motion.frames, confidence.min(axis=1), 1.0, bands)}
 <h2>Worst frames</h2>
 {"".join(_thumbnails(track, read, confidence))}
 {f"<h2>Doubtful frames</h2><p>{frames_label(bands['doubtful'], most=None)}</p>" if bands["doubtful"] else ""}
-{f"<h2>Bridged frames</h2><ul>{faults}</ul>" if faults else ""}
+{f"<h2>Interpolated frames</h2><ul>{faults}</ul>" if faults else ""}
 """
 
 

@@ -17,7 +17,7 @@ def edit_a_key(action):
 def test_a_reopened_take_plays_and_is_marked(bpy, take, miss):
     scene = bpy.context.scene
     assert miss(7, 13, 16, 19) < 0.03
-    assert [(marker.frame, marker.name) for marker in scene.timeline_markers] == [(16, "VolPose: bridged")]
+    assert [(marker.frame, marker.name) for marker in scene.timeline_markers] == [(16, "VolPose: interpolated")]
     assert bpy.ops.volpose.jump() == {"FINISHED"} and scene.frame_current == 16
 
 

@@ -68,7 +68,8 @@ def frames_label(numbers: Iterable[int], most: int | None = 6) -> str:
 
 def take_summary(frames: Sequence[int], doubtful: Sequence[int], bridged: Sequence[int]) -> str:
     unsure = sorted(set(doubtful) - set(bridged))
-    marked = [f"{kind}: {frames_label(some)}" for kind, some in (("doubtful", unsure), ("bridged", bridged)) if some]
+    kinds = {"doubtful": unsure, "interpolated": bridged}
+    marked = [f"{kind}: {frames_label(some)}" for kind, some in kinds.items() if some]
     count = f"{len(frames)} frames, {frames[0]} to {frames[-1]}" if len(frames) > 1 else f"Frame {frames[0]}"
     return "; ".join([count, *(marked or ["none doubtful"])])
 

@@ -46,7 +46,7 @@ class Settings:
     method: str = setting(
         "fit",
         "Method",
-        "Fit a human body to the surface, or use the views alone for figures that no human template suits",
+        "Fit a human body to the surface, or triangulate 15 joints from the views alone, as the paper does",
         Stage.FIT,
         choices={"fit": "Body Fit", "geometric": "Geometric"},
     )
@@ -189,7 +189,7 @@ class Settings:
         Stage.CLEAN,
         limits=(0, 1),
     )
-    plant_feet: bool = setting(True, "Plant Feet", "Hold a foot still wherever it all but stands still", Stage.CLEAN)
+    plant_feet: bool = setting(True, "Foot Lock", "Hold a foot still wherever it all but stands still", Stage.CLEAN)
     in_place: bool = setting(False, "In Place", "Take out a take's travel across the ground", Stage.CLEAN)
     key_tolerance: float = setting(
         0.0,

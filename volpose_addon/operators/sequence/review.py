@@ -23,7 +23,7 @@ class OnTake:
 
 
 class VOLPOSE_OT_jump(OnTake, bpy.types.Operator):
-    """Move the playhead to the next stretch of doubtful or bridged frames"""
+    """Move the playhead to the next stretch of doubtful or interpolated frames"""
 
     bl_idname = "volpose.jump"
     bl_label = "Next Doubtful Frame"

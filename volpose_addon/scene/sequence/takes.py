@@ -83,7 +83,7 @@ def record_of(take: bpy.types.Action) -> "TakeRecord":
 def keep_record(take: bpy.types.Action, record: "TakeRecord") -> None:
     stored, bridged = take.volpose_take, sorted(record.faults)
     doubtful = [number for number in record.doubtful.tolist() if number not in record.faults]
-    kinds = {"doubtful": doubtful, "bridged": bridged, "pinned": sorted(record.pins)}
+    kinds = {"doubtful": doubtful, "interpolated": bridged, "pinned": sorted(record.pins)}
     stored.pop("record", None)  # Blender cuts bytes short when it writes over others
     stored["record"] = record.to_bytes()
     stored.marks = json.dumps(sorted((*run, kind) for kind, numbers in kinds.items() for run in frame_runs(numbers)))
