@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from volpose_addon.core.lifting.keypoints import Viewpoint
 from volpose_addon.core.lifting.ray_method import bone_lengths
 from volpose_addon.core.model.keypoint_layouts import ORDERS
 from volpose_addon.workflows.lift import lift_file
 
 from ..tables import Rows, markdown
 from ..video import moving_camera as moving
-from ..video.real import errors, viewpoint_and_truth
+from ..video.real import calibration, errors, reference
 from ..video.score import LIMBS, from_hips, from_pelvis, lifted
 from .bench import Bench
 
@@ -57,11 +58,12 @@ def footage(bench: Bench) -> str:
 def real(bench: Bench) -> str:
     rows, folder = Rows(), bench.data / "video"
     for number in bench.some((1, 2)):
-        calibrated, truth = viewpoint_and_truth(folder, number)
-        rows[f"`cam0{number}`"] = row = {}
-        for column, viewpoint in {"With its lens, mm": calibrated, "With an assumed lens, mm": None}.items():
+        lens, rotation = calibration(folder, number)
+        truth, row = reference(folder) @ rotation.T, rows.setdefault(f"`cam0{number}`", {})
+        for column, viewpoint in {"With an assumed lens, mm": None, "With its own, mm": Viewpoint(lens)}.items():
             own = lift_file(folder / f"cam0{number}.mp4", viewpoint, span=(1, len(truth)))[0].lifted
             row[column] = errors(own.motion, own.to_camera, truth).mean()
+        row["The ground's tilt, ° off"] = np.degrees(np.arccos(own.to_camera[:3, 2] @ rotation[:, 2]))
     return markdown("Video", rows)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from volpose_addon.core.geometry.intrinsics import Lens
-from volpose_addon.core.lifting.keypoints import Viewpoint
 from volpose_addon.core.model.motion import Motion
 
 from ..measures import SCORED
@@ -32,8 +31,8 @@ def errors(motion: Motion, to_camera: np.ndarray, truth: np.ndarray) -> np.ndarr
     return 1000 * np.linalg.norm(apart - apart[:, hips].mean(axis=1, keepdims=True), axis=2)
 
 
-def viewpoint_and_truth(folder: Path, number: int) -> tuple[Viewpoint, np.ndarray]:
-    """Of the first or the second camera: its calibrated lens, and the reference in its axes."""
+def calibration(folder: Path, number: int) -> tuple[Lens, np.ndarray]:
+    """Of the first or the second camera: its lens, and the rotation from a world with Z up to its axes."""
     camera = tomllib.loads((folder / "calib.toml").read_text())[f"cam_0{number}"]
-    truth = reference(folder) @ Rotation.from_rotvec(camera["rotation"]).as_matrix().T
-    return Viewpoint(Lens(1080, 1920, np.array(camera["matrix"]), np.zeros(8))), truth
+    lens = Lens(1080, 1920, np.array(camera["matrix"]), np.zeros(8))
+    return lens, Rotation.from_rotvec(camera["rotation"]).as_matrix()

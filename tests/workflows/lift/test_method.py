@@ -108,3 +108,12 @@ def test_a_ground_that_makes_a_giant_is_refused(stage):
     to_camera[:3, 3] *= 3.28
     with pytest.raises(VolPoseError, match="m tall"):
         lift(stage.keypoints(), replace(stage.viewpoint, to_camera=to_camera))
+
+
+def test_a_foot_that_the_network_puts_too_far_off_does_not_tip_the_ground(stage):
+    long = replace(stage, poses=stage.poses[:1] * 200)
+    keypoints = long.keypoints()
+    keypoints.points3d[:, keypoints.names.index("left_ankle"), 2] += 0.2
+    lifted = lift(replace(keypoints, from_network=True), Viewpoint(stage.viewpoint.lens))
+    tilt = np.degrees(np.arccos(lifted.to_camera[:3, 2] @ stage.viewpoint.to_camera[:3, 2]))
+    assert tilt < 2.5

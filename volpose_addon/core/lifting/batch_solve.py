@@ -135,7 +135,10 @@ def _hold_shared(equations: NormalEquations, state: State, problem: Problem, mea
     # A pose model may be plainly wrong about the size. But where nothing else tells, smoothness would shrink it all.
     errors[GAIN] = 1e-4 if problem.scale_from == "guess" else np.hypot(errors[GAIN], values[GAIN] / 2)
     if problem.observed.from_network:
-        errors[[*range(len(shape)), *[DROP] * given]] /= np.sqrt(1 + len(equations.points) / NETWORK_MEMORY)
+        pace = np.sqrt(1 + len(equations.points) / NETWORK_MEMORY)
+        errors[: len(shape)] /= pace
+        # Feet that keep to one spot or one line cannot tell a ground's tilt from their own errors in depth.
+        errors[DROP if given else TILT] /= pace
     if not measure:
         values[:], errors[:] = 0, 1e-7
     equations.add_shared(np.diag(1 / errors), values / errors)
