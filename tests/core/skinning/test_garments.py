@@ -90,11 +90,11 @@ def test_a_hem_that_is_taken_for_a_floor_does_not_cost_the_person(monkeypatch):
     assert not bound(replace(scan, faces=joined), pose).scenery[: len(body.points)].any()
 
 
-def test_hair_that_lies_on_the_back_is_told_by_its_colour():
+def test_hair_that_lies_on_the_back_does_not_follow_the_arms():
     pose = standing()
     points, (neck, head) = spread(sample_figure(pose), 80_000).points, pose.joints[[JOINT["neck"], JOINT["head"]]]
     hair = (points[:, 2] > neck[2] - 0.25) & (points[:, 1] > neck[1] + 0.01) & (np.abs(points[:, 0] - neck[0]) < 0.15)
     points[hair, 1] += np.interp(points[hair, 2], [neck[2] - 0.08, neck[2] + 0.03, head[2] + 0.06], [0, 0.05, 0])
     colours = np.where(hair[:, None], 30, np.full((1, 3), 200)).astype(np.uint8)
     plain, told = (bound(Surface(points, c), pose).weights[hair].matrix @ ON_ARMS for c in (None, colours))
-    assert (plain > 0.1).mean() > 0.2 and (told > 0.1).mean() < 0.03
+    assert (plain > 0.1).mean() < 0.03 and (told > 0.1).mean() < 0.03

@@ -14,15 +14,15 @@ from volpose_addon.core.geometry.laplacian import edge_lengths, mesh_edges
 from volpose_addon.core.geometry.point_cloud import sample as spread
 from volpose_addon.core.model.kinematics import ancestor_matrix
 from volpose_addon.core.model.motion import Motion
-from volpose_addon.core.model.rotations import unit
+from volpose_addon.core.model.rotations import swing, unit
 from volpose_addon.core.model.skeleton import FINGERS, HUMAN, Joints
 from volpose_addon.core.model.surface import Surface
 from volpose_addon.core.skinning.binding import PARTS
 from volpose_addon.core.skinning.proxy_body import template_proxy
 from volpose_addon.core.skinning.rest_pose import rest_pose, unposed
-from volpose_addon.core.surface.completion import ironing
 from volpose_addon.core.surface.completion.other_frames import telling_frames
 from volpose_addon.core.surface.completion.pipeline import complete
+from volpose_addon.core.surface.completion.scan import Scan
 
 SKIN, SHIRT, TROUSERS, GREEN = (205, 155, 125), (200, 85, 55), (55, 75, 115), (20, 200, 20)
 
@@ -121,7 +121,7 @@ def test_a_back_is_rebuilt_and_takes_its_colour_from_other_frames(fused):
     front = only(surface, area_normals(surface.points, surface.faces)[:, 1] < 0)
     turned = replace(sample_pose(), heading=np.diag([-1.0, -1, 1]))
     cloud = spread(sample_figure(turned), 40_000)
-    is_print = (cloud.colours == SHIRT).all(axis=1)
+    is_print = np.abs(cloud.colours - np.array(SHIRT)).max(axis=1) <= 1  # sampling rounds some down
     frame = Surface(cloud.points, np.where(is_print[:, None], GREEN, cloud.colours).astype(np.uint8))
     made = completed(front, pose, other_frames=[(frame, joints_of(turned))])
     assert (opposite_half_edges(made.faces) >= 0).mean() > 0.999
@@ -172,7 +172,9 @@ def test_a_shoulder_keeps_its_volume_overhead(fused, whole):
     assert np.linalg.det(raised[near]).sum() > 0.9 * np.linalg.det(offsets[near]).sum()
 
 
-def test_a_fin_beside_a_cut_is_pressed_flat(fused, whole):
+@pytest.mark.parametrize("is_dense", [False, True])
+def test_a_fin_beside_a_cut_is_pressed_flat(fused, whole, is_dense, monkeypatch):
+    monkeypatch.setattr(Scan, "is_dense", property(lambda scan: is_dense and scan.polygons is not None))
     surface, (shoulder, elbow) = fused.surface, fused.joints.positions[[JOINT["left_shoulder"], JOINT["left_elbow"]]]
     is_kept = KDTree(whole.points).query(surface.points)[0] == 0
     rim = np.unique(surface.faces[is_kept[surface.faces].any(axis=1) & ~is_kept[surface.faces].all(axis=1)])
@@ -180,8 +182,12 @@ def test_a_fin_beside_a_cut_is_pressed_flat(fused, whole):
         rim[np.linalg.norm(surface.points[rim] - (shoulder + elbow) / 2 - [0.03, 0.05, 0], axis=1).argmin()]
     ]
     rises = np.interp(np.linalg.norm(surface.points - tip - [0.012, 0, 0], axis=1), (0, 0.018), (0.04, 0))
-    made = completed(replace(surface, points=surface.points + rises[:, None] * [0.5, 0.85, 0]), fused.pose)
-    assert KDTree(whole.rest).query(made.rest)[0].max() < 0.02
+    made = completed(
+        replace(surface, points=surface.points + rises[:, None] * [0.5, 0.85, 0]),
+        fused.pose,
+        polygons=np.arange(len(surface.faces)),
+    )
+    assert KDTree(whole.rest).query(made.rest)[0].max() < 0.02 and (opposite_half_edges(made.faces) >= 0).all()
 
 
 def test_a_print_runs_on_to_a_crisp_armhole(fused):
@@ -227,7 +233,31 @@ def test_a_gown_keeps_its_closed_bottom(fuse):
     )
 
 
-def test_a_dense_scan_is_closed_without_pressing_its_own_faces(fused, whole, monkeypatch):
-    monkeypatch.setattr(ironing, "MOST_FACES", 1000)
-    made = completed(fused.surface, fused.pose)
-    assert (opposite_half_edges(made.faces) >= 0).all() and (~made.is_new).sum() > (~whole.is_new).sum()
+def hidden_on_the_chest(fused, colours):
+    """The fused sample in other colours, with a band across its belly missing."""
+    surface = replace(fused.surface, colours=colours.astype(np.uint8))
+    x, y, z = (surface.points - fused.joints.positions[0]).T
+    is_hidden = (np.abs(x) < 0.11) & (y < 0) & (np.abs(z - 0.2) < 0.06)
+    made = completed(only(surface, ~is_hidden[surface.faces].any(axis=1)), fused.pose)
+    x, y, z = (made.points - fused.joints.positions[0]).T
+    return made.colours, x, z, made.is_new & (np.abs(x) < 0.1) & (y < 0) & (np.abs(z - 0.2) < 0.05)
+
+
+def test_an_open_coat_and_a_hem_run_straight_on_where_they_were_hidden(fused):
+    x, y, z = (fused.surface.points - fused.joints.positions[0]).T[..., None]
+    colours, across, _, is_new = hidden_on_the_chest(fused, np.where((np.abs(x) < 0.04) & (y < 0), GREEN, SHIRT))
+    assert np.abs(colours[is_new & (np.abs(across) < 0.025)] - GREEN).max() < 30
+    assert np.abs(colours[is_new & (np.abs(across) > 0.06)] - SHIRT).max() < 30
+    colours, _, up, is_new = hidden_on_the_chest(fused, np.where(z < 0.23, GREEN, SHIRT))
+    assert np.abs(colours[is_new & (up < 0.21)] - GREEN).max() < 30
+
+
+def test_a_forearm_that_is_sunk_into_the_belly_leaves_no_skin_on_it(fuse):
+    pose = sample_pose()
+    bones = {"left_shoulder": [-0.1, -0.3, -1], "left_elbow": [-1, -0.2, 0]}
+    pose = pose.turned_to({JOINT[name]: swing(np.eye(3)[0], np.array(along)) for name, along in bones.items()})
+    cloud = spread(sample_figure(pose), 120_000)
+    on_arm = template_proxy(pose).weights @ ancestor_matrix(HUMAN.parents)[:, JOINT["left_shoulder"]] > 0.5
+    is_bare = on_arm[KDTree(template_proxy(pose).points).query(cloud.points)[1]]
+    made = completed(fuse(cloud.points, np.where(is_bare[:, None], SKIN, GREEN).astype(np.uint8)), pose)
+    assert made.colours[(made.parts == "trunk") & (made.rest[:, 2] < 0.3), 0].max() < 60

@@ -12,7 +12,7 @@ from ..model.rotations import unit
 from ..model.skeleton import FINGER_JOINTS, SIDES, Joints, kind_of
 from ..model.surface import Surface
 from .folds import limit_slope
-from .garments import find_drapes, find_sheets, find_skirt, share_between_legs
+from .garments import find_drapes, find_mane, find_sheets, find_skirt, share_between_legs
 from .props_and_scenery import find_floor, find_props, find_scenery
 from .proxy_body import ProxyBody, body_size
 from .rest_pose import SPREAD, blend_between, sharpen_weights, stance, unposed
@@ -27,6 +27,7 @@ SNUG = 0.035  # a patch further than this from the proxy takes its weights from 
 WEIGHT_REACH, HAND_REACH, CLOTH_REACH = 0.016, 0.005, 0.06
 TORN = 0.07  # two patches that part by this much as the limbs spread were only touching
 SKIRT_HOLD = 0.5  # the least confidence in a skirt's weights, however loose it hangs
+LEG_HOLD = 30.0  # times as much where a leg comes out of it, or its skin would stretch with the cloth
 ARMPIT = (0.03, 0.1)  # down the arm, where the blend with the trunk fades out
 FIST = 0.16  # the mean strain past which opening a hand would ruin it
 SPARE_BONES = 3
@@ -119,6 +120,8 @@ def _patch_weights(
 
     labels = names[parts]
     drapes = find_drapes(patches, labels, heights, correspondences, joints)
+    if surface.colours is None and surface.textures is None and not drapes.any():
+        drapes |= find_mane(patches, labels, heights, joints)[:, None]
     drapes = (drapes | find_sheets(surface, patches, labels, heights, joints)) & ~scenery[:, None]
     on_arm = np.array([[name.startswith(side) and name.endswith(("arm", "hand")) for side in SIDES] for name in PARTS])
     if (moved := (drapes & on_arm[parts]).any(axis=1)).any():
@@ -134,10 +137,13 @@ def _patch_weights(
     table[rigid] = np.eye(len(joints.names))[np.where(scenery, 0, wrists[holders])[rigid]]
     cloth, is_skirt = find_skirt(patches, labels, heights, joints)
     cloth &= ~rigid
+    on_leg = np.char.endswith(labels, "thigh") | np.char.endswith(labels, "shin")
     if is_skirt:
         table[cloth] = share_between_legs(table[cloth], patches.centres[cloth], joints)
         confidence[cloth] = np.maximum(confidence[cloth], SKIRT_HOLD)
-    on_leg = cloth | np.char.endswith(labels, "thigh") | np.char.endswith(labels, "shin")
+        beside = np.unique(patches.links[cloth[patches.links].any(axis=1)])
+        confidence[beside[(on_leg & ~cloth)[beside]]] *= LEG_HOLD
+    on_leg |= cloth
     in_hand = np.char.endswith(labels, "hand")
     ends = patches.links
     same_hand = in_hand[ends[:, 0]] & (parts[ends[:, 0]] == parts[ends[:, 1]])

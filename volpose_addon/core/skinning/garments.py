@@ -27,6 +27,7 @@ LAYER = 0.012  # over another surface
 DRAPE = 0.015  # square metres that must hang free, for hair or a cape
 ARMPIT = 0.35  # of the upper arm
 NAPE = 0.18  # from the top of the neck
+MANE = 0.8  # of the width between the shoulder joints
 BRIDGE = 4  # patches of an arm, beside the trunk
 CONTRAST = 50  # levels of colour
 SECTORS, SLEEVE = 12, 7  # round an arm, and how many of them a sleeve covers
@@ -187,14 +188,29 @@ def find_sheets(surface: Surface, patches: SurfaceGraph, labels: np.ndarray, hei
     return sheets
 
 
+def _over_nape(patches: SurfaceGraph, heights: Floats, joints: Joints) -> Mask:
+    """What stands off the neck, if it is enough for long hair or a hood."""
+    gaps = np.linalg.norm(patches.centres - joints.tails[joints.names.index("neck")], axis=1)
+    nape = (gaps < NAPE) & (heights > LOOSE)
+    return nape & (patches.areas[nape].sum() > DRAPE / 2)
+
+
+def find_mane(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joints: Joints) -> Mask:
+    """The back between the shoulders, if long hair is fused to it. Without colour, nothing tells where that ends."""
+    neck, shoulders = joints.names.index("neck"), [joints.names.index(f"{side}_shoulder") for side in SIDES]
+    across, behind, _ = ((patches.centres - joints.positions[neck]) @ joints.rotations[joints.parents[neck]]).T
+    width = np.linalg.norm(np.subtract(*joints.positions[shoulders]))
+    on_back = (labels == "trunk") & (behind > 0) & (np.abs(across) < MANE * width / 2)
+    return on_back & (_over_nape(patches, heights, joints) & (behind > 0)).any()
+
+
 def _long_hair(
     patches: SurfaceGraph, colours: Callable[[], Floats], labels: np.ndarray, heights: Floats, joints: Joints
 ) -> Mask:
     """What stands off the nape, and runs on in one colour from the head down the trunk without going round it."""
-    neck, chest = (joints.names.index(name) for name in ("neck", "chest"))
-    nape = (np.linalg.norm(patches.centres - joints.tails[neck], axis=1) < NAPE) & (heights > LOOSE)
-    if patches.areas[nape].sum() < DRAPE / 2:
-        return np.zeros(len(labels), bool)
+    chest, nape = joints.names.index("chest"), _over_nape(patches, heights, joints)
+    if not nape.any():
+        return nape
     pieces = patches.groups(np.linalg.norm(colours() - np.median(colours()[nape], axis=0), axis=1) < CONTRAST)
     on_head, on_trunk = (np.bincount(pieces, patches.areas * (labels == part)) > DRAPE for part in ("head", "trunk"))
     hair, offsets = (on_head & on_trunk)[pieces], (patches.centres - joints.positions[chest]) @ joints.rotations[chest]

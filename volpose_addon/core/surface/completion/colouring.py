@@ -15,6 +15,7 @@ from ...skinning.binding import PARTS, parts_of_bones
 from .body import Body, blend_nearest, mean_body
 from .fabrics import Fabrics, find_fabrics
 from .filling import Filling
+from .hems import IS_TRUNK, continued
 from .other_frames import OtherFrames
 from .painting import Coats, painted
 from .scan import GREY, Samples, Scan
@@ -26,6 +27,9 @@ VOTERS = 24
 SPARSE = 12  # one in so many sources votes on the fabric, which outvotes a shadow or a stain
 POLL = 0.01  # vertices this close share a vote
 SHADOW = 0.008  # from a rim, where the other limb darkened the surface
+SLIVER = 0.015  # from a rim, where the other limb may have left its own colour
+CROTCH = -0.15  # over the pelvis
+ARMHOLE = (0.1, 0.3)  # beside and over the same, past which a strap in front and one behind do not join
 NEAR = 0.05  # from a rim: what lies further off, as a tie does from a back, has no say in the colour
 BLEND = 0.012  # over which a patch takes up the colour of its rim
 HEM = 0.025  # over which the line between two fabrics is straightened, and led to where the rim shows it
@@ -103,10 +107,16 @@ def colour(
 
 
 def _coats(filling: Filling, found: _Evidence, scan: Scan, sources: Samples, is_clear: Mask, rim: KDTree) -> Coats:
-    edges, fabrics, count = mesh_edges(filling.faces), find_fabrics(sources), len(filling.points)
+    edges, fabrics, count = (
+        mesh_edges(filling.faces),
+        find_fabrics(sources.points, sources.colours),
+        len(filling.points),
+    )
     links, labels = adjacency(count, edges), fabrics.of(sources.colours)
     pulls = np.where(found.is_known, 10, 2) * np.median(edge_lengths(filling.points, edges)) ** 2
     votes, each = _votes(fabrics, sources[::SPARSE], labels[::SPARSE], found), np.eye(len(fabrics))
+    votes += _hems(len(fabrics), sources, labels, found, rim)
+    votes /= votes.sum(axis=1, keepdims=True)
     votes[filling.in_hands] = each[fabrics.of(found.known[filling.in_hands])]
     if scan.skirt is not None and (on_skirt := scan.skirt[scan.faces[sources.faces, 0]]).any():
         votes[found.lining] = each[np.bincount(labels[on_skirt]).argmax()]
@@ -174,6 +184,14 @@ def _votes(fabrics: Fabrics, sources: Samples, labels: Indices, found: _Evidence
     """(vertices, fabrics)"""
     near, polls = _polled(sources, found.places, found.parts)
     return np.eye(len(fabrics))[labels[near]].mean(axis=1)[polls]
+
+
+def _hems(count: int, sources: Samples, labels: Indices, found: _Evidence, rim: KDTree) -> Floats:
+    """(vertices, fabrics): more votes, on the trunk and the hips."""
+    own = IS_TRUNK[sources.parts] & (rim.query(sources.points, distance_upper_bound=SLIVER)[0] == np.inf)
+    is_wanted = IS_TRUNK[found.parts] & (found.places[:, 2] > CROTCH)
+    is_wanted &= (found.places[:, 2] < ARMHOLE[1]) | (np.abs(found.places[:, 0]) < ARMHOLE[0])
+    return continued(found.places, sources.points[own], labels[own], count) * is_wanted[:, None]
 
 
 def _coat(fabrics: Fabrics, fabric: int, sources: Samples, is_clear: Mask, found: _Evidence) -> Floats:

@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 from ...geometry.colour import lab_colours
 from ...geometry.graphs import totals
 from ...model.arrays import Floats, Indices, Mask
-from .scan import Samples
 
 SHADES, ROUNDS = 20, 6  # of k-means
 JUDGED = 8000  # samples, which lie about 15 mm apart
@@ -31,11 +30,12 @@ class Fabrics:
         return self.of_shade[_nearest(lab_colours(colours), self.shades)]
 
 
-def find_fabrics(samples: Samples) -> Fabrics:
-    some = samples[:: len(samples) // JUDGED + 1]
-    colours = lab_colours(some.colours)
+def find_fabrics(points: Floats, colours: Floats) -> Fabrics:
+    """From the sRGB colours of points that lie evenly."""
+    step = len(points) // JUDGED + 1
+    some, colours = points[::step], lab_colours(colours[::step])
     shades = _k_means(colours)
-    own, near = _nearest(colours, shades), KDTree(some.points).query(some.points, np.arange(NEIGHBOURS) + 2)[1]
+    own, near = _nearest(colours, shades), KDTree(some).query(some, np.arange(NEIGHBOURS) + 2)[1]
     near, groups = near % len(some), np.arange(len(shades))  # a scrap has fewer neighbours
     while (count := groups.max() + 1) > 1:
         labels = groups[own]
@@ -48,7 +48,9 @@ def find_fabrics(samples: Samples) -> Fabrics:
             break
         first, second = np.unravel_index(bonds.argmax(), bonds.shape)
         groups = np.unique(np.where(groups == first, second, groups), return_inverse=True)[1]
-    labels, steps = groups[own], np.linalg.norm(colours[near] - colours[:, None], axis=2).mean(axis=1)
+    labels = groups[own]
+    is_same = labels[near] == labels[:, None]  # or a tie would be busy for its edges alone
+    steps = np.sum(np.linalg.norm(colours[near] - colours[:, None], axis=2) * is_same, axis=1) / is_same.sum(1).clip(1)
     return Fabrics(shades, groups, np.array([np.median(np.append(steps[labels == n], 0)) > BUSY for n in range(count)]))
 
 

@@ -46,8 +46,9 @@ def hands_to_replace(scan: Scan, posed: Body, bridges: Mask) -> tuple[Mask, Mask
             scan.is_modelled or (not is_open and _finger_count(scan.points, faces, depths) >= len(FINGERS))
         ):
             continue
-        if is_fused:
-            touched[_left_behind(scan, own, posed.points[model], (depths > CUT) & (depths < 0.3))] = True
+        if is_fused or not len(faces):
+            skin = own if len(faces) else own | (scan.parts == arm) & (depths > depths[scan.parts == arm].max() - STAIN)
+            touched[_left_behind(scan, skin, posed.points[model], (depths > CUT) & (depths < 0.3))] = True
         gone |= own | touched
         grafted |= model
     return gone, touched, grafted

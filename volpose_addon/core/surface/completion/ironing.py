@@ -40,9 +40,11 @@ TIP = 0.01  # further off the body than the points around
 SEAM = 0.02  # from the filling: what lies further off is as it was scanned, unless it has folded
 HEM = 0.04  # from a skirt, whose edge is meant to stand out
 MARGIN = 0.012  # round a fault, which is pressed with it
-TENSION = 0.015  # the width of a bump, over which it is held down more by stretching than by bending
+SHELF = 0.7  # the cosine with the normals around and with the trunk's, under which a sleeve has left its edge there
+SHELF_MARGIN = 0.025
+TENSION = 0.02  # the width of a bump, over which it is held down more by stretching than by bending
+WRINKLE = 0.004
 PASSES = 3
-MOST_FACES = 150_000  # of the scan's, round its seams, which bounds the memory
 BLOCK = 200_000  # faces at a time, which bounds the memory
 _IS_PRESSED = np.array([not name.endswith(("head", "hand", "foot")) for name in PARTS])
 
@@ -63,18 +65,15 @@ def crumpled(scan: Scan, kept: Mask, weights: Weights, posed: Joints, opened: Jo
 
 
 def ironed(filling: Filling, scan: Scan, kept: Mask, folds: Mask, body: Body) -> Filling:
-    """With the (points,) folds of the scan's kept faces pressed, and the faults along its own seams."""
+    """With the (points,) folds of the scan's kept faces pressed, and the faults along its own seams.
+
+    Of a dense scan only the filling is, since its own faces would take too much memory.
+    """
     if scan.is_modelled:
         return filling
-    marks, reach = np.vstack([scan.opened[folds], filling.points[filling.is_rim]]), SEAM + PASSES * MARGIN
-    is_near = KDTree(marks[:: len(marks) // 5000 + 1]).query(scan.opened, distance_upper_bound=reach, eps=1)[0] < reach
+    is_near = np.zeros(len(scan.points), bool) if scan.is_dense else _within_reach(scan, filling, folds)
     is_near[filling.rim] = True
     beside, count = np.flatnonzero(kept & is_near[scan.faces].any(axis=1)), len(scan.points)
-    if is_dense := len(beside) > MOST_FACES:  # then only the filling is pressed
-        is_near[:] = False
-        is_near[filling.rim] = True
-        beside = beside[is_near[scan.faces[beside]].any(axis=1)]
-        folds = folds & False
     numbers = np.append(filling.rim, count + np.arange(len(filling.points) - len(filling.rim)))
     used, faces = compacted(np.vstack([scan.faces[beside], numbers[filling.faces]]), count + len(numbers))
     theirs, is_new = used[used < count], used >= count
@@ -86,7 +85,7 @@ def ironed(filling: Filling, scan: Scan, kept: Mask, folds: Mask, body: Body) ->
     cuffs = np.unique(faces[in_hand[faces].any(axis=1) & ~in_hand[faces].all(axis=1)])
     is_held = (is_held | in_hand) & np.isinf(KDTree(points[cuffs]).query(points, distance_upper_bound=MARGIN)[0])
     is_folded[cuffs] = is_held[border_edges(faces)] = True
-    is_held[~is_new] |= is_dense
+    is_held[~is_new] |= scan.is_dense
     on_skirt[~is_new] = scan.skirt is not None and scan.skirt[theirs]
     points, moved = _without_faults(points, faces, is_folded, np.isin(used, numbers), on_skirt, is_held, body)
 
@@ -100,6 +99,22 @@ def ironed(filling: Filling, scan: Scan, kept: Mask, folds: Mask, body: Body) ->
     return replace(whole, points=places)
 
 
+def displaced(filling: Filling, scan: Scan) -> Mask:
+    """The scan's points that pressing has moved by more than a wrinkle's depth, and those beside them."""
+    taken = filling.origins >= 0
+    before = scan.opened[scan.faces[filling.origins[taken]]]
+    moved = before[np.linalg.norm(filling.points[filling.faces[taken]] - before, axis=2) > WRINKLE]
+    return KDTree(moved).query(scan.opened, distance_upper_bound=MARGIN / 2)[0] < np.inf
+
+
+def _within_reach(scan: Scan, filling: Filling, folds: Mask) -> Mask:
+    marks, reach = (
+        np.vstack([scan.opened[folds], filling.points[filling.is_rim]]),
+        SEAM + SHELF_MARGIN + PASSES * MARGIN,
+    )
+    return KDTree(marks[:: len(marks) // 5000 + 1]).query(scan.opened, distance_upper_bound=reach, eps=1)[0] < reach
+
+
 def _without_faults(
     points: Floats, faces: Indices, faults: Mask, filled: Mask, on_skirt: Mask, is_held: Mask, body: Body
 ) -> tuple[Floats, Mask]:
@@ -110,13 +125,18 @@ def _without_faults(
     is_judged &= ~is_held & (geodesic_distances(lengths, on_skirt, HEM) == np.inf)
     pulls = np.full(len(points), 2 * (np.median(edge_lengths(points, edges)) / AROUND) ** 2)
     evened, under = smoothing(adjacency(len(points), edges), pulls), tree.query(points, eps=0.5)[1]
+    outwards, on_trunk = body.normals[under], body.parts[under] == PARTS.index("trunk")
     for _ in range(PASSES):
         normals = smooth_normals(points, faces)
-        heights = np.sum((points - body.points[under]) * body.normals[under], axis=1)
+        heights = np.sum((points - body.points[under]) * outwards, axis=1)
         around = evened(np.column_stack([normals, heights]))
-        standing = (np.sum(normals * unit(around[:, :3]), axis=1) < LEVEL) | (heights > around[:, 3] + TIP)
+        levels = np.sum(normals * unit(around[:, :3]), axis=1)
+        standing = (levels < LEVEL) | (heights > around[:, 3] + TIP)
         faults = faults | (standing | _creased(points, faces, twins)) & (is_judged | moved)
-        if not (loose := (geodesic_distances(lengths, faults, MARGIN) < np.inf) & ~is_held).any():
+        loose = geodesic_distances(lengths, faults, MARGIN) < np.inf
+        shelves = on_trunk & is_judged & (levels < SHELF) & (np.sum(normals * outwards, axis=1) < SHELF)
+        loose |= (geodesic_distances(lengths, shelves, SHELF_MARGIN) < np.inf) & on_trunk
+        if not (loose := loose & ~is_held).any():
             break
         # A fault that has stayed needs more room than it had.
         regions = connected_components(len(moved), edges[moved[edges].all(axis=1)])

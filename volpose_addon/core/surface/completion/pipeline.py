@@ -25,12 +25,13 @@ from .contacts import adrift, around_contacts, bridge_ends, streaks
 from .filling import Filling, fill
 from .hands import hands_to_replace
 from .holes import guessed, rim_edges, scraps
-from .ironing import crumpled, ironed
+from .ironing import crumpled, displaced, ironed
 from .lining import lined
 from .other_frames import Frame, OtherFrames
-from .scan import Scan
+from .scan import Samples, Scan
+from .stains import stains
 from .weighting import TAKEN, Anchors, anchors_of, bind_seen, carried_over, extended, rows_of
-from .wrapping import through_rim, with_hands, wrap
+from .wrapping import Wrapping, through_rim, with_hands, wrap
 
 SHEET = 0.05  # of the faces: a piece with fewer is too small to tell its own inside
 STRAY = 4.0  # from the pelvis: a vertex that is further off is the tip of a spike
@@ -101,10 +102,10 @@ def complete(
         frames = [Frame(placed(each.points), each.colours, on_an_adult(pose)) for each, pose in other_frames]
         if not (rebuilt := _rebuilt(scan, kept, folds, grafted, body, posed, frames)):
             return Completion(binding.scenery, None, binding, is_fused)
-        filling, anchors, colouring = rebuilt
+        filling, lining, anchors, colouring = rebuilt
         new = ~filling.is_rim
         weights = carried_over(filling.faces, ~new, seen.binding.weights[filling.rim], anchors, joints)[new]
-        points, shifts = _posed_back(filling, scan, blend_between(weights, body.joints, scanned))
+        points, shifts = _posed_back(filling, lining, scan, blend_between(weights, body.joints, scanned))
         anchors = replace(anchors, places=np.where(anchors.pulls[:, None] == TAKEN, shifts * size, anchors.places))
     points_kept = seen.points & ~binding.scenery
     points_kept[surface.faces[kept]] = False
@@ -128,12 +129,12 @@ def complete(
     return Completion(binding.scenery, patch, replace(final, scenery=np.zeros_like(final.scenery)))
 
 
-def _posed_back(filling: Filling, scan: Scan, blends: Floats) -> tuple[Floats, Floats]:
+def _posed_back(filling: Filling, lining: Mask, scan: Scan, blends: Floats) -> tuple[Floats, Floats]:
     """The vertices in the scanned pose, and the way back to where those that were the scan's own lay in it."""
     (points, shifts), taken = np.zeros((2, *filling.points.shape)), filling.origins >= 0
     points[~filling.is_rim] = transform(blends, filling.points[~filling.is_rim])
     ours, theirs = filling.faces[taken], scan.faces[filling.origins[taken]]
-    is_still = (filling.points[ours] == scan.opened[theirs]).all(axis=2)
+    is_still = lining[ours] & (filling.points[ours] == scan.opened[theirs]).all(axis=2)  # and only recoloured
     points[ours[is_still]] = scan.points[theirs[is_still]]
     shifts[ours] = (scan.points[theirs] - points[ours]) * ~filling.is_rim[ours, None]
     return points, shifts
@@ -193,7 +194,15 @@ def _kept(scan: Scan, binding: Binding, body: Body, posed: Body) -> tuple[Mask, 
     webs = own & find_webs(scan.points, scan.faces, binding.weights, posed.joints) | streaks(scan, own)
     bridges[clusters[bridge_ends(scan, webs)]] = True
     gone, touched, grafted = hands_to_replace(coarse, posed, bridges)
+    touched |= stains(coarse, posed, bridges)
     gone = around_contacts(coarse, body, bridges | touched | guessed(coarse), gone) | scraps(coarse, scenery)
+    if scan.is_dense and gone.any():  # its own faces cannot be pressed, so those that would be are rebuilt
+        rows = np.empty(len(coarse.points), int)
+        rows[clusters] = np.arange(len(clusters))
+        kept = _tidied(coarse, ~(gone | scenery)[coarse.faces].any(axis=1))
+        folds = crumpled(coarse, kept, binding.weights[rows], posed.joints, body.joints)
+        if filled := _filled(coarse, kept, folds, grafted, body, posed, OtherFrames(body, ())):
+            gone |= folds | displaced(filled[0], coarse)
     return _tidied(scan, own & ~gone[clusters][scan.faces].any(axis=1)), grafted
 
 
@@ -204,20 +213,29 @@ def _tidied(scan: Scan, kept: Mask) -> Mask:
     return kept
 
 
-def _rebuilt(
-    scan: Scan, kept: Mask, folds: Mask, grafted: Mask, body: Body, posed: Body, frames: Sequence[Frame]
-) -> tuple[Filling, Anchors, Colouring] | None:
+def _filled(
+    scan: Scan, kept: Mask, folds: Mask, grafted: Mask, body: Body, posed: Body, others: OtherFrames
+) -> tuple[Filling, Wrapping, Samples, Samples] | None:
+    """Also the samples of the kept faces in the open pose, and of the others in the scanned one."""
     if not len(rim := rim_edges(scan, kept)):
         return None
     solid = kept & scan.is_solid
-    samples, others = scan.samples(scan.opened, solid), OtherFrames(body, frames)
+    samples = scan.samples(scan.opened, solid)
     wrapping = wrap(body, samples, others, grafted)
     wrapping = through_rim(wrapping, scan.opened[rim[:, 0]])
     removed = scan.samples(scan.points, ~kept) if grafted.any() and not kept.all() else samples[:0]
     wrapping = with_hands(wrapping, posed, removed, grafted)
     filling = fill(scan, solid, rim, samples, wrapping, grafted)
-    if not len(filling.faces):
+    return (ironed(filling, scan, solid, folds, body), wrapping, samples, removed) if len(filling.faces) else None
+
+
+def _rebuilt(
+    scan: Scan, kept: Mask, folds: Mask, grafted: Mask, body: Body, posed: Body, frames: Sequence[Frame]
+) -> tuple[Filling, Mask, Anchors, Colouring] | None:
+    others, solid = OtherFrames(body, frames), kept & scan.is_solid
+    if not (filled := _filled(scan, kept, folds, grafted, body, posed, others)):
         return None
-    filling, lining = lined(ironed(filling, scan, solid, folds, body), scan, solid, samples, wrapping)
+    filling, wrapping, samples, removed = filled
+    filling, lining = lined(filling, scan, solid, samples, wrapping)
     colouring = colour(filling, lining, scan, solid, samples, wrapping, others, posed, removed)
-    return filling, anchors_of(filling, wrapping, lining), colouring
+    return filling, lining, anchors_of(filling, wrapping, lining), colouring

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...geometry.graphs import cell_keys, connected_components
+from ...geometry.graphs import cell_keys, connected_components, totals
 from ...geometry.half_edges import area_normals
 from ...geometry.point_cloud import Cloud, colours_at, scatter
 from ...model.arrays import Floats, Indices, Mask
@@ -89,14 +89,19 @@ class Scan:
         order = large[np.lexsort((areas[large], counts[large]))]
         return bool(np.any((np.diff(counts[order]) == 0) & (np.diff(areas[order]) < TWIN_AREA * areas[order[1:]])))
 
+    @cached_property
+    def is_dense(self) -> bool:
+        """Whether it is far finer than contacts are judged."""
+        some = self.faces[:: len(self.faces) // 10_000 + 1]
+        return bool(np.median(np.linalg.norm(self.points[some[:, 0]] - self.points[some[:, 1]], axis=1)) <= CELL / 2)
+
     def whole_polygons(self, chosen: Mask) -> Mask:
         """Some faces, and the others of their polygons."""
         return chosen if self.polygons is None else np.isin(self.polygons, self.polygons[chosen])
 
     def coarsened(self) -> tuple["Scan", Indices]:
-        """With the connected vertices of each small cell as one, if it is far finer; and the number of each's."""
-        some = self.faces[:: len(self.faces) // 10_000 + 1]
-        if np.median(np.linalg.norm(self.points[some[:, 0]] - self.points[some[:, 1]], axis=1)) > CELL / 2:
+        """With the connected vertices of each small cell as one, if it is dense; and the number of each's."""
+        if not self.is_dense:
             return self, np.arange(len(self.points))
         cells = cell_keys(self.points / CELL) + self.parts
         links = [pairs[cells[pairs[:, 0]] == cells[pairs[:, 1]]] for pairs in (self.faces[:, :2], self.faces[:, 1:])]
@@ -104,8 +109,11 @@ class Scan:
         own, faces = np.empty(clusters.max() + 1, int), clusters[self.faces]
         own[clusters] = np.arange(len(clusters))
         left = (faces != faces[:, [1, 2, 0]]).all(axis=1)
-        rows = self.points[own], self.opened[own], faces[left], self.flipped[left], self.parts[own]
-        return Scan(self.surface.with_faces(left), *rows, self.cloud), clusters
+        sizes = np.bincount(clusters)[:, None]
+        points, opened = (totals(clusters, each, len(own)) / sizes for each in (self.points, self.opened))
+        rows = points, opened, faces[left], self.flipped[left], self.parts[own]
+        skirt = None if self.skirt is None else self.skirt[own]
+        return Scan(self.surface.with_faces(left), *rows, self.cloud, None, skirt), clusters
 
     def samples(self, points: Floats, chosen: Mask) -> Samples:
         """Evenly over some faces, in either pose."""

@@ -24,6 +24,7 @@ CANDIDATES = 40  # places on a part
 SAMPLE = 5e-5  # square metres for each source
 UNLIKE = 18.0  # CIELAB units from a swatch's colour, over which its weave fades out
 DARKEST = 12.0  # levels of sRGB, so that the noise of black cloth is not amplified
+OUTLIER = 4.0  # of a weave's usual contrast: what has more is a button or a hem, which must not repeat
 PLAIN = -1  # the key of no swatch
 
 
@@ -61,12 +62,12 @@ def find_swatches(scan: Scan, sources: Samples, rim: KDTree, colours: Floats, ke
         costs = unlike / UNLIKE + np.abs(spreads - usual) / (usual + 1) + 3 * (1 - flatness) + 6 * gaps[:, -1] / side
         best = costs.argmin()
         shade = None if side == PRINT else shades[best].mean(axis=0)
-        swatches.append(Swatch(key, shade, _ratios(scan, own.faces[near[best]], side)))
+        swatches.append(Swatch(key, shade, _ratios(scan, own.faces[near[best]], side, shade)))
     return swatches
 
 
-def _ratios(scan: Scan, faces: Indices, side: float) -> Floats:
-    """Of the square round the first of some faces, in the scanned pose."""
+def _ratios(scan: Scan, faces: Indices, side: float, shade: Floats | None) -> Floats:
+    """Of the square round the first of some faces, in the scanned pose. What is unlike a plain shade is left out."""
     middle, normal = scan.points[scan.faces[faces[0]]].mean(axis=0), area_normals(scan.points, scan.faces[faces]).sum(0)
     if scan.cloud is not None and scan.cloud.colours is not None:
         near = _within(scan.cloud.points, middle, side)
@@ -83,11 +84,15 @@ def _ratios(scan: Scan, faces: Indices, side: float) -> Floats:
     cells = np.floor((places - middle) @ plane_across(normal).T / TEXEL + count / 2).astype(int)
     is_level = np.abs((places - middle) @ normal) <= side / 4 * np.linalg.norm(normal)
     inside = ((cells >= 0) & (cells < count)).all(axis=1) & is_level
+    if shade is not None:
+        inside &= np.linalg.norm(lab_colours(colours) - shade, axis=1) < 2 * UNLIKE
     rows = np.column_stack([colours + DARKEST, np.ones(len(colours))])[inside].astype(np.float32)
     sums = totals(cells[inside] @ [count, 1], rows, count**2).reshape(count, count, 4)
     slow = np.asarray(cv2.GaussianBlur(sums, (0, 0), SHADING[side] / TEXEL), np.float32) + np.float32(1e-6)
     fine = np.asarray(cv2.GaussianBlur(sums, (0, 0), 0.6), np.float32) + np.float32(0.02) * slow
-    return (fine[..., :3] / fine[..., 3:]) / (slow[..., :3] / slow[..., 3:])
+    ratios = (fine[..., :3] / fine[..., 3:]) / (slow[..., :3] / slow[..., 3:])
+    most = np.inf if shade is None else OUTLIER * np.median(np.abs(ratios - 1))
+    return ratios.clip(1 - most, 1 + most)
 
 
 def _within(points: Floats, middle: Floats, side: float) -> Indices:
