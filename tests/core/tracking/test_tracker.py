@@ -1,6 +1,7 @@
 from dataclasses import replace
 from io import BytesIO
 from itertools import islice
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from volpose_addon.core.model.errors import VolPoseError
 from volpose_addon.core.model.settings import Settings
 from volpose_addon.core.model.skeleton import PAPER_JOINTS
 from volpose_addon.core.model.surface import Surface
+from volpose_addon.core.tracking.hinges import ARMS, ELBOWS, rehinged
 from volpose_addon.core.tracking.tracker import Tracker
 
 LIMBS = PAPER_JOINTS[3:]
@@ -102,6 +104,32 @@ def test_a_cut_to_quite_another_pose_is_recovered_from():
 
     take = Take(range(8), cut)
     assert errors(tracked(take).track(), take).max() < 0.04
+
+
+def test_an_elbow_that_is_forced_backwards_is_bent_forwards_by_twisting_the_arm():
+    pose, arms = sample_pose(), np.ravel(ARMS)
+    assert rehinged(pose) is None
+    pose = replace(pose, angles=pose.angles.copy())
+    pose.angles[arms] = np.radians([[-100, 10, 40], [40, -35, 30], [80, 10, 20]] * 2)
+    turned = rehinged(pose)
+    assert np.allclose(np.degrees(turned.angles[ELBOWS, 1:]), [np.hypot(35, 30), 0])
+    assert np.abs(turned.angles[arms, 0]).max() < np.radians(60)
+    assert np.abs(turned.rotations[arms[2::3]] - pose.rotations[arms[2::3]]).max() < 1e-4
+    assert np.linalg.norm(turned.joints - pose.joints, axis=1).max() < 0.03
+
+
+def test_arms_that_turn_over_unseen_while_they_are_straight_still_bend_as_elbows_do():
+    def reaching(number):
+        pose, twist = sample_pose(), -75 if number < 3 else 85
+        arm = [[twist, 10, 10], [-twist / 2, abs(number - 3) * 13, 0], [-twist / 2, 0, 0]]
+        pose.angles[np.ravel(ARMS)] = np.radians(arm * 2)
+        return replace(pose)
+
+    take = Take(range(11), reaching)
+    with patch("volpose_addon.core.tracking.tracker.by_clearness", return_value=[0]):
+        turns = tracked(take).track().motion.rotations[6:, np.ravel(ARMS)[::3]]
+    true = np.array([reaching(number).rotations[np.ravel(ARMS)[::3]] for number in range(6, 11)])
+    assert Rotation.from_matrix((turns @ true.swapaxes(2, 3)).reshape(-1, 3, 3)).magnitude().max() < np.radians(25)
 
 
 def test_a_second_take_keeps_the_actors_skeleton(tracker):

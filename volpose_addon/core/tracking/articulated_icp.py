@@ -13,7 +13,9 @@ from ..body_model.joint_limits import ANCESTORS
 from ..body_model.pose import Pose
 from ..body_model.solver import FreeParameters, PointConstraint, advanced, balanced_solve, equations, scale_change
 from ..body_model.template import JOINT
+from ..geometry.point_cloud import Cloud
 from ..model.arrays import Floats
+from .colour_edges import brightness
 from .icp_term import IcpTerm
 from .subject_model import SubjectModel
 
@@ -22,6 +24,7 @@ FREE = FreeParameters(BODY)
 Rounds = Sequence[tuple[int, float, float, int]]
 FOLLOWING = ((700, 0.07, 0.0004, 5), (1500, 0.025, 0.0003, 5))  # from a rough guess to a near one
 SETTLING = ((6000, 0.02, 0.00012, 3),)  # from a near guess to the best one
+FEWEST_FOR_EDGES = 2000  # points. The rounds with fewer are so far off that a busy pattern would hold them there.
 STEADINESS = np.radians(9)  # how far an angle that the surface leaves open may stray from the guess
 LEAST_SPREAD = np.radians(11)  # a take shows more of a joint's play than one scan can
 KINK = np.radians(4)  # how far one bone of the spine turns otherwise than the rest
@@ -50,7 +53,7 @@ class FrameFit:
 
 
 def align_model(
-    model: SubjectModel, pose: Pose, points: Floats, size: float, rounds: Rounds, pins: Sequence[PointConstraint] = ()
+    model: SubjectModel, pose: Pose, frame: Cloud, size: float, rounds: Rounds, pins: Sequence[PointConstraint] = ()
 ) -> FrameFit:
     """Each round lasts until the body has stopped moving."""
     usual, spread = hand_prior(pose)
@@ -59,13 +62,15 @@ def align_model(
     steady, firm = STEADINESS**-2, spread**-2
     prior = (steady * pose.angles + firm * usual) / (steady + firm), (steady + firm) ** -0.5
     weights = model.rigidity * model.point_information
+    levels = None if frame.colours is None else brightness(frame.colours)
     for count, tolerance, error, most_steps in rounds:
-        term = IcpTerm(model.leading(2 * count), weights, points[:count], tolerance, error, size)
+        edges = model.edges if count >= FEWEST_FOR_EDGES else None
+        term = IcpTerm(model.leading(2 * count), weights, frame.points[:count], tolerance, error, size, edges, levels)
         for _ in range(most_steps):
             matches, linearised = term.match(pose)
             hessian, gradient = equations(pose, [linearised, *pins], FREE, *prior)
             before, pose = pose, advanced(pose, FREE, -balanced_solve(hessian, gradient))
-            if np.linalg.norm(pose.joints - before.joints, axis=1).max() < 0.4 * tolerance * size:
+            if np.linalg.norm(pose.joints - before.joints, axis=1)[: len(BODY)].max() < 0.4 * tolerance * size:
                 break
     parts, distances = PART[term.skin.bones][matches.partners], matches.distances / size
     shares = np.bincount(parts, distances < NEAR, len(PART))[PART] / len(parts)

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from ..body_model.pose import Pose
 from ..model.arrays import Floats, Indices
 from ..model.motion import Motion
@@ -44,6 +46,10 @@ class TrackerBackend(Protocol):
     def body(self, fitted: Pose, joints: Joints) -> Pose:
         """The bind frame's template, with what the take has shown of its hands."""
         return fitted
+
+    def better_binds(self, rows: Floats, bind: Floats) -> Indices:
+        """Those of the poses that would make a better bind frame, if they show the fit of `bind` to have been wrong."""
+        return np.zeros(0, int)
 
     def learn(self, numbers: Indices, rows: Floats) -> None:
         """Take in what the whole take shows."""

@@ -26,10 +26,15 @@ SUNK = 0.1  # metres under a ground
 
 
 def by_clearness(frames: Frames) -> Iterator[int]:
-    """Some frames' numbers, those with the most surface on show first: their limbs are furthest apart."""
-    areas = _areas(frames, frames.numbers)
-    yield from sorted(areas, key=lambda number: -areas[number])
-    yield from (int(number) for number in frames.numbers if number not in areas)
+    """All the frames' numbers, the likeliest first."""
+    yield from (likely := by_area(frames, frames.numbers))
+    yield from (int(number) for number in frames.numbers if number not in likely)
+
+
+def by_area(frames: Frames, numbers: Sequence[int]) -> list[int]:
+    """A few of these frames, those with the most surface on show first: their limbs are furthest apart."""
+    areas = _areas(frames, numbers)
+    return sorted(areas, key=lambda number: -areas[number])
 
 
 def of_usual_size(frames: Frames, numbers: Sequence[int]) -> list[int]:

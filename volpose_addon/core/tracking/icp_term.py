@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 from ..body_model.correspondences import Correspondences
-from ..body_model.pose import Pose
+from ..body_model.pose import Pose, PosedSkin
 from ..body_model.solver import Residuals, Term
 from ..body_model.template import Skin
-from ..model.arrays import Floats
+from ..model.arrays import Floats, Indices
+from ..model.kinematics import rotate
+from .colour_edges import GAIN, GRADIENT, LEVEL, REACH
 
 # FLANN's single k-d tree, which at these sizes is built and searched a third faster than SciPy's.
 _TREE: dict[str, Any] = {"algorithm": 4, "leaf_max_size": 16}
@@ -26,6 +28,8 @@ class IcpTerm:
     tolerance: float  # metres on an adult
     error: float  # metres on an adult: how closely all the points together fix the surface
     size: float  # the performer's height, as a share of an adult's
+    edges: Floats | None = None  # the skin's colour edges
+    brightness: Floats | None = None  # of each of the points
 
     def match(self, pose: Pose) -> tuple[Correspondences, Term]:
         """Each point's nearest on the skin, and the term that holds at this pose alone."""
@@ -34,5 +38,25 @@ class IcpTerm:
         partners = np.asarray(nearest[:, 0], np.intp)
         offsets = posed.points.take(partners, axis=0) - self.points
         matches = Correspondences.of(partners, offsets, posed.normals(partners), spacing)
-        rows = matches.weighted(self.weights[partners], self.tolerance * self.size, self.error * self.size)
-        return matches, lambda _: Residuals(posed, partners, *rows)
+        surface = (
+            partners,
+            *matches.weighted(self.weights[partners], self.tolerance * self.size, self.error * self.size),
+        )
+        rows = [np.concatenate(each) for each in zip(surface, *self._on_edges(posed, matches, offsets), strict=True)]
+        return matches, lambda _: Residuals(posed, *rows)
+
+    def _on_edges(
+        self, posed: PosedSkin, matches: Correspondences, offsets: Floats
+    ) -> list[tuple[Indices, Floats, Floats]]:
+        """The partners, gradients and residuals that slide the skin's edges onto the frame's, if both have colour."""
+        if self.edges is None or self.brightness is None:
+            return []
+        own = np.flatnonzero((self.edges[matches.partners, GAIN] > 0) & (matches.distances < REACH * self.size))
+        partners = matches.partners[own]
+        edges = self.edges.take(partners, axis=0)
+        gradients = rotate(posed.blend.take(partners, axis=0), edges[:, GRADIENT])
+        expected = edges[:, LEVEL] - np.einsum("nc,nc->n", offsets.take(own, axis=0), gradients)
+        residuals = edges[:, GAIN] * self.brightness[own] - expected
+        weights = self.weights[partners] / (1 + (residuals / (REACH * self.size)) ** 2)
+        scales = np.sqrt(weights / len(self.points)) / (self.error * self.size)
+        return [(partners, gradients * scales[:, None], residuals * scales)]

@@ -22,6 +22,7 @@ from .backend import FrameResult
 from .fingers import Fingers
 from .followed_props import FollowedProp
 from .frame_sampler import FrameSampler
+from .hinges import is_off_hinge, rehinged, showing_hinges
 from .model_refinement import keyframes, refine_model
 from .prop_tracker import SUSPECT, PropTracker
 from .reinitialisation import fresh_poses
@@ -52,7 +53,11 @@ class IcpTracker:
         self._symmetric = None if actor else estimate.settings.symmetric
         skeleton = actor or Motion.still(estimate.joints)
         self._bound = _on_skeleton(self._body, estimate.joints, actor, scan.size) if actor else self._body
-        self._model = SubjectModel.from_arrays(learnt) if learnt else bind(scan, self._body, skeleton, self._bound)
+        self._model = (
+            SubjectModel.from_arrays(learnt)
+            if learnt
+            else bind(scan, samples.dense_sample(number), self._body, skeleton, self._bound)
+        )
         bound = self._model.posed_like(self._bound)
         self._usual = self._clear = replace(self._followed(bound, number), pose=bound)
         self._strays: list[float] = []  # of each frame that has been followed, unless by an earlier tracker
@@ -77,12 +82,15 @@ class IcpTracker:
                 best = min(best, self._followed(self._model.posed_like(pose), number), key=_misfit)
                 if not self._lost(best):
                     break
+        unturned = best
+        if turned := rehinged(best.pose):
+            best = min(best, self._followed(turned, number), key=_misfit)
         # What no pose explains is cloth or a prop, and is not searched for again until it grows.
         if self._lost(best) or best.stray_share < self._usual.stray_share:
             self._usual = max(best, self._clear, key=lambda fit: fit.stray_share)
         apart = np.linalg.norm(best.pose.joints - followed.pose.joints, axis=1)[_BODY].max()
         self._fingers.look(number, best.pose)
-        return replace(self._found(best), afresh=apart > ELSEWHERE * self._size)
+        return replace(self._found(best), afresh=apart > ELSEWHERE * self._size or best is not unturned)
 
     def follow_props(self, numbers: Indices, rows: Floats) -> Iterator[int | FollowedProp]:
         # A prop leaves points astray in most frames, so an ordinary take is spared the search.
@@ -99,25 +107,29 @@ class IcpTracker:
     def body(self, fitted: Pose, joints: Joints) -> Pose:
         return self._fingers.refitted(fitted, joints)
 
+    def better_binds(self, rows: Floats, bind: Floats) -> Indices:
+        angles, bound = rows[:, 12:].reshape(len(rows), -1, 3), bind[12:].reshape(-1, 3)
+        return showing_hinges(angles) if is_off_hinge(angles, bound) else np.zeros(0, int)
+
     def learn(self, numbers: Indices, rows: Floats) -> None:
         poses = [self._pose(row) for row in rows]
         chosen = keyframes(np.array([pose.angles for pose in poses]), list(numbers).index(self._number))
-        samples = [self._samples.points(int(numbers[index])) for index in chosen]
+        samples = [self._samples.sample(int(numbers[index])) for index in chosen]
         self._model = refine_model(self._model, [poses[i] for i in chosen], samples, self._size, self._symmetric)
 
     def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
         self._fingers.forget(numbers)
         # Frames are read in this thread, since reading may use Blender.
-        work = [(self._pose(row), self._samples.points(number)) for number, row in zip(numbers, rows, strict=True)]
+        work = [(self._pose(row), self._samples.sample(number)) for number, row in zip(numbers, rows, strict=True)]
         return parallel_map(lambda each: self._found(align_model(self._model, *each, self._size, SETTLING)), work)
 
     def pinned(self, number: int, row: Floats, pins: Mapping[str, Floats]) -> FrameResult:
         constraints = [PointConstraint.pinning(self._model.bind_pose.joints, pins)]
-        points, pose = self._samples.points(number), self._pose(row)
+        frame, pose = self._samples.sample(number), self._pose(row)
         for _ in range(4):
             pose = step(pose, constraints, replace(FREE, bones=range(1, len(ALL_JOINTS))), pose.angles)
         for rounds in (FOLLOWING, SETTLING):
-            pose = align_model(self._model, pose, points, self._size, rounds, constraints).pose
+            pose = align_model(self._model, pose, frame, self._size, rounds, constraints).pose
         return self.again([number], _row(self._followed(pose, number).pose)[None])[0]
 
     def motion(self, numbers: Indices, rows: Floats, confidence: Floats, fps: float) -> Motion:
@@ -134,7 +146,7 @@ class IcpTracker:
         return Pose(row[:3], heading, row[12:].reshape(-1, 3), bind_pose=self._model.bind_pose)
 
     def _followed(self, guess: Pose, number: int) -> FrameFit:
-        return align_model(self._model, guess, self._samples.points(number), self._size, FOLLOWING)
+        return align_model(self._model, guess, self._samples.sample(number), self._size, FOLLOWING)
 
     def _lost(self, fit: FrameFit) -> bool:
         # What a rescaled frame left unexplained excuses nothing in one of true size.

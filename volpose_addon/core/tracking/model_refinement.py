@@ -9,8 +9,10 @@ from ..body_fit.landmarks import BODY
 from ..body_model.correspondences import Correspondences
 from ..body_model.pose import Pose
 from ..body_model.solver import FreeParameters, advanced, balanced_solve, equations
+from ..geometry.point_cloud import Cloud
 from ..model.arrays import Floats
 from ..model.parallel import parallel_map
+from .colour_edges import brightness
 from .icp_term import IcpTerm
 from .subject_model import SubjectModel, with_loose_joints
 
@@ -32,7 +34,7 @@ def keyframes(angles: Floats, bind: int) -> list[int]:
 
 
 def refine_model(
-    model: SubjectModel, poses: Sequence[Pose], samples: Sequence[Floats], size: float, symmetric: bool | None
+    model: SubjectModel, poses: Sequence[Pose], samples: Sequence[Cloud], size: float, symmetric: bool | None
 ) -> SubjectModel:
     """The subject model that suits all the keyframes, the bind frame first. With `symmetric` None, its joints stay."""
     bind_pose, skin = with_loose_joints(model, poses[0], size, bool(symmetric))
@@ -40,9 +42,15 @@ def refine_model(
     free = FreeParameters(BODY, () if symmetric is None else range(count))
     poses = [replace(pose, bind_pose=bind_pose, shape=np.zeros(count)) for pose in poses]
     rigidity = model.rigidity
+    seen = [
+        (each.points[:KEYFRAME_POINTS], None if each.colours is None else brightness(each.colours)) for each in samples
+    ]
     for _ in range(ROUNDS):
         weights = rigidity * model.point_information
-        terms = [IcpTerm(skin, weights, points[:KEYFRAME_POINTS], TOLERANCE, SURFACE_ERROR, size) for points in samples]
+        terms = [
+            IcpTerm(skin, weights, points, TOLERANCE, SURFACE_ERROR, size, model.edges, levels)
+            for points, levels in seen
+        ]
         frames = parallel_map(lambda each: _reduced(*each, free), zip(terms, poses, strict=True))
         matches, eliminated, reduced = zip(*frames, strict=True)
         shape, evidence = poses[0].shape[list(free.modes)], EVIDENCE * np.mean(reduced, axis=0)

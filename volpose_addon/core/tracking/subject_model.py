@@ -11,12 +11,14 @@ from ..body_fit.fit_metrics import PART
 from ..body_model.joint_limits import ANCESTORS, HIERARCHY, PARENTS
 from ..body_model.pose import Pose
 from ..body_model.template import JOINT, BindPose, Skin, template
+from ..geometry.point_cloud import Cloud
 from ..model.arrays import Floats
 from ..model.kinematics import forward_kinematics, rotate
 from ..model.motion import Motion
 from ..model.rotations import unit
 from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, kind_of, opposite
 from ..triangulation.normalised_scan import NormalisedScan
+from .colour_edges import GRADIENT, find_edges, no_edges
 
 HAND_POINTS = 250
 GAP = 0.025  # metres: template skin this far from any scanned point fills a hole in the scan
@@ -44,6 +46,7 @@ class SubjectModel:
     normals: Floats  # (n, 3)
     weights: Floats  # (n, bones)
     rigidity: Floats  # (n,), from 0 to 1: how rigidly each point follows its bones
+    edges: Floats  # (n, 5): see `find_edges`
 
     @cached_property
     def skin(self) -> Skin:
@@ -78,6 +81,7 @@ class SubjectModel:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Floats]) -> "SubjectModel":
+        arrays = {"edges": no_edges(len(arrays["points"])), **arrays}  # which the first release did not store
         return cls(**{name: arrays[_STORED_AS.get(name, name)] for name in cls.__dataclass_fields__})
 
 
@@ -91,8 +95,11 @@ def _on_bones(points: Floats, modes: Floats | None = None) -> Skin:
     return Skin(*(a.astype(np.float32) for a in (points, np.zeros_like(points), np.eye(_BONES), modes)))
 
 
-def bind(scan: NormalisedScan, body: Pose, skeleton: Motion, pose: Pose) -> SubjectModel:
-    """The scan with the weights of the fitted `body`, taken from `pose` to the T-pose of `skeleton`."""
+def bind(scan: NormalisedScan, frame: Cloud, body: Pose, skeleton: Motion, pose: Pose) -> SubjectModel:
+    """The scan with the weights of the fitted `body`, taken from `pose` to the T-pose of `skeleton`.
+
+    `frame` is the scan in metres, with the colours that the other frames will be read with.
+    """
     skin = template().body + template().hands["left"][:HAND_POINTS] + template().hands["right"][:HAND_POINTS]
     fitted = body.posed(skin)
     places, facing = fitted.points, fitted.normals()
@@ -112,11 +119,17 @@ def bind(scan: NormalisedScan, body: Pose, skeleton: Motion, pose: Pose) -> Subj
     )
     order = np.random.default_rng(0).permutation(len(rigidity))
     scanned, filled = (points, normals, weights), (places, facing, skin.weights)
-    arrays = (np.concatenate([a, b[holes]])[order].astype(np.float32) for a, b in zip(scanned, filled, strict=True))
-    posed = SubjectModel(skeleton.rest, skeleton.rest_tails, *arrays, rigidity[order].astype(np.float32))  # type: ignore[call-arg]
+    points, normals, weights = (
+        np.concatenate([a, b[holes]])[order].astype(np.float32) for a, b in zip(scanned, filled, strict=True)
+    )
+    edges = find_edges(points, normals, frame, scan.size)
+    posed = SubjectModel(
+        skeleton.rest, skeleton.rest_tails, points, normals, weights, rigidity[order].astype(np.float32), edges
+    )
     blend = posed.posed_like(pose).blend(posed.skin)
     undo = _inverses(blend)
-    return replace(posed, points=rotate(undo, posed.points - blend[..., 3]), normals=unit(rotate(undo, posed.normals)))
+    edges[:, GRADIENT] = rotate(undo, edges[:, GRADIENT])
+    return replace(posed, points=rotate(undo, points - blend[..., 3]), normals=unit(rotate(undo, normals)))
 
 
 def _inverses(blend: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """A whole take: rig its clearest frame, follow the performer out from there, learn, and go over it again."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -21,7 +21,7 @@ from ..model.settings import USUAL_FPS, Settings
 from ..model.skeleton import ALL_JOINTS, DOUBTFUL, PAPER_JOINTS
 from ..pipeline import Renderer, Session
 from .backend import FrameResult, TrackerBackend
-from .bind_frame import by_clearness, of_usual_size, rig_clearest
+from .bind_frame import by_area, by_clearness, of_usual_size, rig_clearest
 from .detection_tracker import DetectionTracker
 from .followed_props import FollowedProp, WithoutProps, on_bones, prop_arrays, stored_props
 from .frame_sampler import FrameSampler
@@ -128,6 +128,7 @@ class Tracker:
             done = self._state.done
             yield from ((done, doing) for _, doing in self._bind_with_the_majority())
             yield from ((done, doing) for _, doing in self._part_from_props())
+            yield from ((done, doing) for _, doing in self._bind_with_bent_elbows())
             sound = self._state.sound()
             self._backend.learn(self._numbers[sound], self._state.rows[sound])
             self._state.learnt = True
@@ -155,13 +156,29 @@ class Tracker:
         others = np.setdiff1d(state.posed, odd) if state.bind in odd else odd
         if 2 * len(others) <= len(state.posed):
             return
-        before = self._backend, state, self._estimate
+
+        def is_better() -> bool:
+            now = self._odd_frames()
+            return self._state.bind not in now and (state.bind in odd or len(now) < len(odd))
+
+        yield from self._try_again(of_usual_size(self._frames, self._numbers[others].tolist()), is_better)
+
+    def _bind_with_bent_elbows(self) -> Iterator[tuple[float, str]]:
+        """Start again from a frame with bent elbows, if a straight arm proves to have been rigged turned over."""
+        state = self._state
+        bent = state.posed[self._backend.better_binds(state.rows[state.posed], state.rows[state.bind])]
+        if len(bent) and len(bent := np.setdiff1d(bent, [state.bind, *self._odd_frames()])):
+            candidates = by_area(WithoutProps(self._frames, self._props), self._numbers[bent].tolist())
+            yield from self._try_again(candidates, lambda: len(self._state.sound()) > len(state.sound()))
+
+    def _try_again(self, candidates: Iterable[int], is_better: Callable[[], bool]) -> Iterator[tuple[float, str]]:
+        """Track the take from another bind frame, and keep whichever is better."""
+        before = self._backend, self._state, self._estimate
         with suppress(VolPoseError):
-            yield from self._start(of_usual_size(self._frames, self._numbers[others].tolist()), {})
+            yield from self._start(candidates, {})
             if not set(self._estimate.joints.doubtful) & set(PAPER_JOINTS[3:]):
                 yield from self._follow()
-                now = self._odd_frames()
-                if self._state.bind not in now and (state.bind in odd or len(now) < len(odd)):
+                if is_better():
                     return
         self._backend, self._state, self._estimate = before
 
