@@ -9,6 +9,7 @@ OUT/<suite>/truth/<take>.npz   in the input's own coordinates:
     rotations (frames, joints, 3, 3)   each bone's turn away from the character's rest pose
     rest_positions (joints, 3)         that rest pose, in metres, standing on Z and facing -Y
     in_view (joints,)                  false for the joints that a one-sided scan does not show, or that the rig lacks
+    beyond (joints,)                   where the body lacks a part: metres by which each joint lies past its end
     character                          the stem of its file
     vertices, faces                    the body in the first frame, without added clothes or props
 

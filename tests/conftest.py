@@ -175,3 +175,35 @@ def fused(fuse):
     surface = fuse(cloud.points, cloud.colours)
     joints = Joints(HUMAN, pose.joints, pose.skinned(template().tails), pose.rotations, np.ones(52))
     return SimpleNamespace(surface=surface, pose=pose, joints=joints, proxy=template_proxy(pose))
+
+
+@pytest.fixture(scope="session")
+def lacking(sample):
+    """Makes the sample with only a share of some bones, and open where it ends."""
+    from dataclasses import replace
+    from types import SimpleNamespace
+
+    from volpose_addon.core.body_model.sample import sample_pose
+    from volpose_addon.core.body_model.template import template, template_mesh
+    from volpose_addon.core.geometry.half_edges import compacted
+    from volpose_addon.core.model.skeleton import HUMAN, Joints, Role
+    from volpose_addon.core.model.surface import Surface
+    from volpose_addon.core.skinning.proxy_body import template_proxy, within_extents
+
+    def make(**shares):
+        pose, extents = sample_pose(), []
+        for name, parent, role in zip(HUMAN.names, HUMAN.parents, HUMAN.roles, strict=True):
+            extents.append(shares.get(name, float(role == Role.TRUNK or extents[parent] == 1)))
+        skeleton, tails = replace(HUMAN, extents=tuple(extents)), pose.skinned(template().tails)
+        joints = Joints(skeleton, pose.joints, tails, pose.rotations, np.sign(extents))
+        kept = within_extents(sample.points, template_mesh()[0].bones, joints)
+        used, faces = compacted(sample.faces[kept[sample.faces].all(axis=1)], len(kept))
+        surface = Surface(sample.points[used], sample.colours[used], faces)
+        return SimpleNamespace(surface=surface, joints=joints, proxy=template_proxy(pose))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def amputee(lacking):
+    return lacking(right_elbow=0.5, left_hip=0.6)

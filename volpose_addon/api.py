@@ -125,6 +125,7 @@ class Result:
     props: Mapping[str, Prop] = field(default_factory=dict)  # of a take, by bone: "left_prop" and "right_prop"
     fps: float = USUAL_FPS
     performance: Performance | None = None  # of a take, if the settings ask for it
+    absent: tuple[str, ...] = ()  # the joints of parts that the body lacks; they have no confidence and no weights
 
     def joint(self, name: str) -> Floats:
         """(frames, 3)"""
@@ -270,7 +271,7 @@ def retarget(
             fps=motion.fps,
             positions=placement.to_scan(motion.positions[:, rows]),
             rotations=placement.rotation.T @ motion.rotations[:, rows],
-            confidence=motion.confidence[:, rows],
+            confidence=motion.confidence[:, rows] * ~np.isin(onto.joint_names, onto.absent),
             bridged={},
             others=(),
             props={},
@@ -343,4 +344,5 @@ def _results(people: Sequence[workflow.Result], performances: Sequence[Performan
         },
         motion.fps,
         next(iter(performances), None),
+        motion.skeleton.absent,
     )

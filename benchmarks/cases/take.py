@@ -17,6 +17,7 @@ from .performers import Character, Curl, Motion
 from .posed_character import PosedCharacter
 from .postures import folded, lying, with_arms
 from .throwing import with_thrown
+from .truncating import amputated, cut_short
 from .writing import write_ply, write_textured_obj
 
 Recipe = dict[str, Any]  # one table of suites.toml
@@ -35,6 +36,9 @@ def write_take(
     character = load_character(character_file).with_random_build(rng)
     if suite.get("child"):
         character = character.as_child(rng.uniform(0.95, 1.4))
+    more = {}
+    if suite.get("lacks") == "limb":
+        character, more["beyond"] = amputated(character, rng)
     file, _, clip = motion_name.partition(":")
     motion = None if file == "rest" else load_motion(motions / file, clip or None)
     frames = _choose_frames(motion, suite, rng)
@@ -56,7 +60,8 @@ def write_take(
     posed_frames = [_posed(character, *each, suite, rng) for each in zip(poses, curls, strict=True)]
     floor = float(np.median([posed.vertices[:, 2].min() for posed in posed_frames]))
     posed_frames = [posed.lowered(floor).turned(heading) for posed in posed_frames]
-    more = {}
+    if suite.get("lacks") == "legs":
+        posed_frames[0], more["beyond"] = cut_short(posed_frames[0], rng)
     if "throw" in suite:
         posed_frames, centres, turns = with_thrown(suite["throw"], posed_frames, USUAL_FPS, rng)
         more = {"prop_centres": place(centres), "prop_turns": to_file.as_matrix() @ turns}
@@ -75,6 +80,7 @@ def write_take(
                 points, colours = _damaged(points, colours, rng)
             write_ply(stem.with_suffix(".ply"), place(points), None if suite["form"] == "grey" else colours, None)
     rigged = np.array([character.joint_bones.index(bone) == at for at, bone in enumerate(character.joint_bones)])
+    rigged &= more.get("beyond", -1) < 0
     (folder / "truth").mkdir(exist_ok=True)
     np.savez_compressed(
         folder / "truth" / name,

@@ -15,6 +15,7 @@ _NEWER_SETTINGS = (
     "track_fingers",
     "decimate",
     "twist_bones",
+    "whole_skeleton",
     "performance",
     "surface_tolerance",
     "video_size",

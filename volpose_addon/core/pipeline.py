@@ -9,6 +9,7 @@ import numpy as np
 from .body_fit.confidence import fitted_joints
 from .body_fit.fit import BodyFit, fit_body, refit_body
 from .body_fit.landmarks import Landmarks3D
+from .body_fit.partial_body import fit_partial_body
 from .body_fit.shape_fit import fit_by_shape, refit_caricature
 from .detection.detector import Detector
 from .detection.multiview_detection import ViewDetection
@@ -50,6 +51,7 @@ class Session:
         self._first_fit: tuple[Settings, BodyFit] | None = None
         self._markers: Places = {}
         self._by_shape: BodyFit | None = None  # stands in for the views, where they found nobody or there are markers
+        self._is_partial = False  # that fit is of a body that lacks a part
 
     @property
     def scan(self) -> NormalisedScan:
@@ -58,28 +60,36 @@ class Session:
         return self._scan
 
     def solve(
-        self, settings: Settings = DEFAULTS, corrections: Corrections = UNCORRECTED, progress: Progress = no_progress
+        self,
+        settings: Settings = DEFAULTS,
+        corrections: Corrections = UNCORRECTED,
+        progress: Progress = no_progress,
+        is_whole: bool = False,
     ) -> Estimate:
+        """A body that `is_whole` keeps every bone whatever the scan lacks, as in one frame of a take."""
         changed = settings.first_change(self._settings)
-        if changed == Stage.ORIENT or corrections.markers != self._markers:
-            self._scan = self._by_shape = None
+        is_refitted = (settings.method, settings.fingers) != (self._settings.method, self._settings.fingers)
+        if changed == Stage.ORIENT or corrections.markers != self._markers or (is_refitted and self._is_partial):
+            self._scan, self._by_shape, self._is_partial = None, None, False
         if self._scan is None or changed == Stage.SEE:
             self._seen = None
         if self._seen is None or settings.fingers != self._settings.fingers:
             self._first_fit = None
         is_new = self._scan is None or settings.method != self._settings.method
+        may_lack = settings.method == "fit" and not is_whole and self._first_fit is None
         self._settings, self._markers = settings, corrections.markers
         with one_blas_thread():
             if self._markers and self._by_shape is None:
                 self._find_by_shape(progress)
             # Whether the views have found anybody is settled without the corrections, which are never refused.
-            if self._by_shape is None and (is_new or corrections == UNCORRECTED):
+            if self._by_shape is None and (is_new or may_lack or corrections == UNCORRECTED):
                 try:
                     estimate = self._run(UNCORRECTED, progress)
-                    if corrections == UNCORRECTED:
+                    if not (may_lack and self._find_part()) and corrections == UNCORRECTED:
                         return estimate
                 except NoPersonError:
-                    if not self._find_by_shape(progress) and corrections == UNCORRECTED:
+                    is_found = (may_lack and self._find_part(is_refused=True)) or self._find_by_shape(progress)
+                    if not is_found and corrections == UNCORRECTED:
                         raise
             return self._run(corrections, progress)
 
@@ -93,6 +103,13 @@ class Session:
         markers = {name: np.array(place) for name, place in self._markers.items()}
         if found := fit_by_shape(self._rough, self._settings, markers):
             (self._scan, self._by_shape), self._seen = found, None
+        return bool(found)
+
+    def _find_part(self, is_refused: bool = False) -> bool:
+        whole = None if is_refused or self._first_fit is None else (self.scan, self._first_fit[1])
+        if found := fit_partial_body(self._rough, self._settings, whole):
+            self._seen = self._seen if found[0] is self._scan else None
+            (self._scan, self._by_shape), self._is_partial = found, True
         return bool(found)
 
     def _run(self, corrections: Corrections, progress: Progress) -> Estimate:

@@ -29,7 +29,8 @@ def write_captured(path: Path, character: bpy.types.Object, clip: Clip, action: 
     bones, numbers = characters.joint_bones(character), range(clip.first, clip.first + clip.length)
 
     def moves(joints: list[str]) -> Floats:
-        return np.stack([clip.moves[bones[joint].name] for joint in joints], axis=1)
+        still = np.tile(np.eye(4), (clip.length, 1, 1))  # for an absent bone, which has no weights
+        return np.stack([clip.moves[bones[joint].name] if joint in bones else still for joint in joints], axis=1)
 
     capture = _capture_of(action) if takes.is_take(action) else None
     if capture and (capture.volpose_stream.take == action or _splat_files(capture)):

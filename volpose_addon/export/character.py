@@ -13,6 +13,7 @@ import numpy as np
 from ..core.model.errors import VolPoseError
 from ..core.model.placement import IN_METRES, METRES_PER_UNIT
 from ..core.model.settings import Settings
+from ..core.model.skeleton import BODY_JOINTS
 from ..core.skinning.presets import PRESETS
 from ..formats.atomic import atomic_path
 from ..formats.glb import Glb
@@ -47,6 +48,9 @@ def export_character(
     Its animations are the `chosen` takes, or else what its settings ask for. BVH and caches hold the first.
     "json" is the captured motion, whatever the action, in metres with Z up.
     """
+    if (needs_bones := "vrm" in paths and vrm.lacks_bones(character)) and len(paths) > 1:
+        export_character(character, {kind: path for kind, path in paths.items() if kind != "vrm"}, chosen)
+        paths = {"vrm": paths["vrm"]}
     if "json" in paths:
         method = "geometric" if stored_bound(character).proxy is None else "fit"
         write_motion(paths["json"], played_motion(character), IN_METRES, method)
@@ -75,6 +79,7 @@ def export_character(
     videos = planned_videos([path for kind, path in paths.items() if kind in (*_ADD_ONS, "abc", "usd")], clips)
     with ExitStack() as renamed, export_scene.own_scene(max(clip.fps for clip in clips)) as scene:
         armature = export_scene.copy_armature(character)
+        clips = vrm.make_whole(character, armature, clips) if needs_bones else clips
         meshes = export_scene.copy_meshes(character, [*skins, *worn], armature)
         # Unreal takes an armature of any other name for a second root bone.
         renamed.enter_context(export_scene.named(armature, "Armature"))
@@ -101,7 +106,9 @@ def export_character(
             if "vrm" in paths:
                 bones.pose(upright)
                 bones.animate(clips, levels)
-                vrm.make_avatar(bones, character, settings, [name for due in furniture for name in levels[due]])
+                vrm.make_avatar(
+                    bones, character, armature, settings, [name for due in furniture for name in levels[due]]
+                )
                 _write_glb(paths["vrm"], glb)
         if "fbx" in paths:
             preset = PRESETS[settings.preset]
@@ -216,9 +223,10 @@ def _fbx(path: Path, scene: bpy.types.Scene, axes: tuple[str, str], unlit: Seque
 
 
 def _bvh(path: Path, character: bpy.types.Object, clip: Clip, unit: float) -> None:
-    """From the pelvis down, since only a BVH's first bone travels."""
-    pelvis, moves = characters.joint_bones(character)["pelvis"], clip.moves
-    bones = [pelvis, *(bone for bone in pelvis.children_recursive if bone.name in moves)]
+    """From the pelvis down, or from a bust's lowest bone, since only a BVH's first bone travels."""
+    own, moves = characters.joint_bones(character), clip.moves
+    first = next(own[joint] for joint in BODY_JOINTS if joint in own)
+    bones = [first, *(bone for bone in first.children_recursive if bone.name in moves)]
     names = [bone.name for bone in bones]
     parents = [-1, *(next(names.index(b.name) for b in bone.parent_recursive if b in bones) for bone in bones[1:])]
     ends = np.array([(bone.head_local, bone.tail_local) for bone in bones], float)

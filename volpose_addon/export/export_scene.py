@@ -88,7 +88,8 @@ def copy_meshes(
     """Each copy with its original. Engines need faces, so the clouds become one mesh."""
     bound, settings, source = stored_bound(character), export_settings(character), characters.deformer(character)
     joints, bones = bound.joints, characters.joint_bones(character)
-    renames = dict(zip(group_names(character, joints.names), (bones[j].name for j in joints.names), strict=True))
+    names = [bones[joint].name if joint in bones else "" for joint in joints.names]
+    renames = dict(zip(group_names(character, joints.names), names, strict=True))
     clouds = [o for o in originals if not o.data.polygons and characters.SCANNED in o.data.attributes]
     copies = []
     for original in (o for o in originals if o.data.polygons):
@@ -113,7 +114,7 @@ def copy_meshes(
             group.name = renames.get(group.name, group.name)
         copies.append((copy, original))
     if clouds:
-        posed = joints, proxy_for(bound, clouds), stored_rest(character), list(renames.values())
+        posed = joints, proxy_for(bound, clouds), stored_rest(character), names
         build = SkinBuild(armature, character.name, clouds, *posed, settings, is_export=True)
         build.props += [copy for copy, _ in copies if characters.PROP in copy]  # which share the budget
         run_here(build_skin(build))

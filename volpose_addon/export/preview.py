@@ -56,10 +56,9 @@ def preview_picture(surface: Surface, estimate: Estimate, at_rest: Surface | Non
     from ..core.scan.segmentation import drop_nonfinite
     from ..core.views.projection import project_surface
 
-    joints, surface = estimate.joints, drop_nonfinite(surface)
+    joints, front, surface = estimate.joints.without_absent(), facing(estimate.joints), drop_nonfinite(surface)
     ends = np.concatenate([joints.positions, joints.tails])
     pixel = (np.ptp(ends, axis=0).max() + 2 * MARGIN) / HEIGHT
-    front = facing(joints)
     backs = (front, np.cross([0, 0, 1], front))
     cameras = [framing(ends, back, np.array([0.0, 0.0, 1.0]), pixel, MARGIN) for back in backs]
     # Stepping back lets in whatever stands out in front of the joints, such as a skirt or a pack.

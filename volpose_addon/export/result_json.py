@@ -91,5 +91,7 @@ def write_motion(path: Path, motion: Motion, placement: Placement, method: str, 
         "rotations": np.round(placement.rotation.T @ motion.rotations, 7).tolist(),
         "confidence": motion.confidence.tolist(),
     }
+    if motion.skeleton.absent:
+        result["absent"] = motion.skeleton.absent
     with atomic_path(path) as temporary:
         temporary.write_text(json.dumps(result | more, allow_nan=False) + "\n", encoding="utf-8")

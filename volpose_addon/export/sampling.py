@@ -91,7 +91,7 @@ def _sources(character: bpy.types.Object) -> dict[str, str]:
     groups |= {name: group for name, group in extra_groups(character, EXTRAS).items() if group in source.data.bones}
     fillers = PRESETS[stored_settings(character).preset].fillers
     groups |= {name: groups[f.start] for name, f in fillers.items() if f.follows and f.start and name in bones}
-    return {bones[name].name: group for name, group in groups.items()}
+    return {bones[name].name: group for name, group in groups.items() if name in bones}
 
 
 def _playing(source: bpy.types.Object, action: bpy.types.Action) -> bpy.types.Object:

@@ -11,14 +11,16 @@ from ..core.model.motion import Motion
 from ..core.model.settings import Settings
 from ..core.model.skeleton import ALL_JOINTS
 from ..core.skinning.presets import PRESETS
-from ..core.skinning.rest_pose import rest_pose
+from ..core.skinning.rest_pose import absent_soles, rest_pose
 from ..core.skinning.twist import TWISTS, with_twists
 from ..scene import characters
 from ..scene.character import keyframes
-from ..scene.character.storage import stored_bound, stored_rest
+from ..scene.character.bones import add_absent_bones
+from ..scene.character.storage import stored_bound, stored_rest, stored_settings
 from ..scene.mesh_extraction import world_points
 from . import export_scene
 from .gltf_animation import Bones
+from .sampling import Clip
 
 LICENCE = "https://vrm.dev/licenses/1.0/"  # the only one that the format allows; the fields set its terms
 _TERMS = {
@@ -28,24 +30,43 @@ _TERMS = {
 }
 
 
+def lacks_bones(character: bpy.types.Object) -> bool:
+    return not set(stored_bound(character).joints.skeleton.absent) <= characters.joint_bones(character).keys()
+
+
+def make_whole(character: bpy.types.Object, armature: bpy.types.Object, clips: Sequence[Clip]) -> list[Clip]:
+    """A humanoid needs every limb's bones, but no skin on them. The absent ones move with those next to them."""
+    rest = stored_rest(character)
+    add_absent_bones(armature, rest, PRESETS[stored_settings(character).preset])
+    names = [characters.joint_bones(armature)[joint].name for joint in rest.names]
+    heirs = {name: names[heir] for name, heir in zip(names, rest.skeleton.heirs, strict=True)}
+    return [
+        replace(clip, moves={name: clip.moves[heir] for name, heir in heirs.items()} | dict(clip.moves))
+        for clip in clips
+    ]
+
+
 def t_pose(
     character: bpy.types.Object, armature: bpy.types.Object, skins: Sequence[bpy.types.Object]
 ) -> dict[str, Floats]:
     """The moves, by bone, that stand the export's copies on the ground in a T-pose, whatever their rest pose."""
-    rest, bones = stored_rest(character), characters.joint_bones(character)
-    pose = Motion.still(with_twists(rest_pose(stored_bound(character).joints, "t"), rest))
+    rest, bones = stored_rest(character), characters.joint_bones(armature)
+    upright = rest_pose(stored_bound(character).joints, "t")
+    pose = Motion.still(with_twists(upright, rest))
     by_joint = keyframes.moves_of(replace(pose, root=rest.positions[:1]), with_twists(rest, rest))
     moves = {bones[joint].name: move for joint, move in by_joint.items() if joint in bones}
     with export_scene.posed(armature, moves):
-        lowest = world_points(skins)[:, 2].min()
+        lowest = min(world_points(skins)[:, 2].min(), absent_soles(upright) + rest.positions[0, 2])
     for move in moves.values():
         move[:, 2, 3] -= lowest
     return moves
 
 
-def make_avatar(bones: Bones, character: bpy.types.Object, settings: Settings, left_out: Sequence[str]) -> None:
+def make_avatar(
+    bones: Bones, character: bpy.types.Object, armature: bpy.types.Object, settings: Settings, left_out: Sequence[str]
+) -> None:
     """`left_out` names the nodes that are no part of an avatar."""
-    glb, own = bones.glb, characters.joint_bones(character)
+    glb, own = bones.glb, characters.joint_bones(armature)
     nodes = {joint: bones.numbers[bone.name] for joint, bone in own.items() if bone.name in bones.numbers}
     humanoid = {PRESETS["vrm"].name(joint): {"node": nodes[joint]} for joint in ALL_JOINTS if joint in nodes}
     meta = _meta(characters.record_of(character)["name"], settings)

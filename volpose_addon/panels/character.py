@@ -15,6 +15,7 @@ from .widgets import Tab, fields, paragraph, tall
 def skin_settings(layout: bpy.types.UILayout, stored: Any, may_be_cloud: bool) -> None:
     fields(layout, stored, "preset", "rest", "influences")
     layout.prop(stored, "twist_bones")
+    layout.prop(stored, "whole_skeleton")
     if may_be_cloud:
         layout.prop(stored, "mesh_clouds")
     layout.prop(stored, "decimate")

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..core.model.messages import joint_labels, placement_label
+from ..core.model.messages import absent_label, joint_labels, placement_label
 from ..operators.scan.solver import solver
 from ..scene import characters, rigs
 from ..scene.sequence.captures import is_capture
@@ -63,6 +63,8 @@ class VOLPOSE_PT_main(Tab, bpy.types.Panel):
             paragraph(box, context, f"Doubtful, {where}: {', '.join(doubtful)}", "QUESTION")
         else:
             box.label(text=f"{len(rigs.joint_bones(rig))} joints, none doubtful", icon="CHECKMARK")
+        if absent := rigs.absent_joints(rig):
+            paragraph(box, context, f"Absent, so without bones: {absent_label(absent)}", "INFO")
         if (rig.volpose.unit, rig.volpose.up) != ("m", "z"):
             box.label(text=f"Scan: {placement_label(rig.volpose.unit, rig.volpose.up)}", icon="ORIENTATION_GLOBAL")
             box.operator("volpose.stand_upright")

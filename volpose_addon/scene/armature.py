@@ -1,6 +1,7 @@
 """Joints as an armature, updated in place round whatever the artist has changed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import bpy
 import numpy as np
@@ -34,6 +35,7 @@ def add_rig(name: str, scans: Sequence[bpy.types.Object], estimate: Estimate) ->
 
 def update_rig(rig: bpy.types.Object, estimate: Estimate) -> None:
     """Move the bones to the estimate. Pins stay, as do the artist's own bones, names, tails, rolls and parents."""
+    estimate = replace(estimate, joints=estimate.joints.without_absent())
     joints = estimate.joints
     to_local = np.linalg.inv(estimate.placement.matrix @ np.array(rig.matrix_world))
     heads, tails = (moved(to_local, points).copy() for points in (joints.positions, joints.tails))

@@ -22,7 +22,7 @@ PROP = "volpose_prop"  # on an object that was parted from the scan: the bone th
 FURNITURE = "furniture"
 REBUILT = "Rebuilt"  # on each face: whether it stands for what the scanner never saw
 ANCHOR, ANCHOR_PULL = ".volpose_anchor", ".volpose_anchor_pull"  # on their vertices: what gives them their weights
-_BOUND_WITH = ("preset", "rest", "influences", "mesh_clouds", "decimate", "twist_bones")
+_BOUND_WITH = ("preset", "rest", "influences", "mesh_clouds", "decimate", "twist_bones", "whole_skeleton")
 SKIN_SETTINGS = tuple(name for name, declared in DECLARATIONS.items() if declared.stage == Stage.SKIN)
 
 

@@ -13,6 +13,7 @@ from mathutils import Vector
 
 from ..core.model.errors import VolPoseError, check_version
 from ..core.model.settings import DECLARATIONS, Settings
+from ..core.model.skeleton import ALL_JOINTS
 from .characters import character_of, head_of, linked
 from .versions import is_bone_selected
 
@@ -145,6 +146,12 @@ def corrections_of(rig: bpy.types.Object) -> dict[str, bool]:
 
 def doubtful_joints(rig: bpy.types.Object) -> list[str]:
     return sorted(joint for joint, bone in joint_bones(rig).items() if bone[RECORD]["doubtful"] and not is_moved(bone))
+
+
+def absent_joints(rig: bpy.types.Object) -> list[str]:
+    """Those of the parts that the scan lacks. The geometric method's skeleton has no chest, and lacks none."""
+    placed = rig.volpose.joints.split()
+    return [joint for joint in ALL_JOINTS if joint not in placed] if "upper_chest" in placed else []
 
 
 def settings_digest(settings: Settings) -> str:

@@ -49,7 +49,8 @@ class Result:
     def lines(self) -> list[str]:
         """What was found, and then the notes."""
         track, placement = self.raw, self.raw.estimate.placement
-        found = summary(len(track.motion.names), track.estimate.joints.doubtful)
+        skeleton = track.motion.skeleton
+        found = summary(len(skeleton.present), track.estimate.joints.doubtful, skeleton.absent)
         if self.run:
             found = take_summary(track.motion.frames.tolist(), track.motion.doubtful.tolist(), sorted(track.faults))
         faults = [f"Frame {number}: {why}" for number, why in sorted(track.faults.items())]

@@ -11,7 +11,6 @@ from ..model.errors import NoPersonError
 from ..model.skeleton import (
     ALL_JOINTS,
     DOUBTFUL,
-    HUMAN,
     PAPER_JOINTS,
     Joints,
     confidence_from_error,
@@ -20,6 +19,7 @@ from ..model.skeleton import (
 )
 from ..triangulation.normalised_scan import NormalisedScan
 from ..triangulation.truncation import doubt_unseen
+from .extents import skeleton_shown
 from .fit import BodyFit
 from .fit_metrics import FitMetrics, measure_fit, metric_term
 from .hands import finger_bones
@@ -88,4 +88,6 @@ def fitted_joints(
     for name, place in pins.items():
         tails[np.linalg.norm(tails - positions[JOINT[name]], axis=1) < 1e-4] = place
         positions[JOINT[name]], confidence[JOINT[name]] = place, 1.0
-    return Joints(HUMAN, positions, tails, pose.rotations, confidence)
+    skeleton = skeleton_shown(pose, fit.outer)
+    confidence[np.isin(ALL_JOINTS, skeleton.absent)] = 0
+    return Joints(skeleton, positions, tails, pose.rotations, confidence)

@@ -14,9 +14,10 @@ from ..geometry.spheres import Sphere
 from ..model.arrays import Floats
 from ..model.corrections import Corrections
 from ..model.settings import Settings
-from ..model.skeleton import ALL_JOINTS, SIDES
+from ..model.skeleton import ALL_JOINTS, SIDES, opposite
 from ..scan.outer_surface import OuterSurface
 from ..triangulation.normalised_scan import NormalisedScan
+from .extents import skeleton_shown
 from .hands import Hand, clenched, find_hand, hand_prior, posed_hand, with_likely_hands
 from .held_objects import clear_of, held_balls, with_plain_hands
 from .hypotheses import cropped_detections, orientation_hypotheses
@@ -67,7 +68,8 @@ def refit_body(
         return _polished(replace(fit, landmarks=landmarks.moved(pins)), settings, constraints)
     beyond = ANCESTORS[landmark_skin().bones][:, [JOINT[name] for name in far]].any(axis=1)
     landmarks = landmarks.corrected(corrections).moved(pins, forget=np.array(LANDMARK_NAMES)[beyond])
-    search = MultiStart(fit.outer, landmarks, constraints)
+    stumps = tuple((opposite(root) if corrections.flip_front else root, reach) for root, reach in fit.outer.stumps)
+    search = MultiStart(replace(fit.outer, stumps=stumps), landmarks, constraints)
     search.attempt(landmarks, None if turned else fit.pose)
     for limb in LIMBS:
         if set(limb.joints[1:]) & set(far):
@@ -83,7 +85,8 @@ def finished(search: MultiStart, scan: NormalisedScan, settings: Settings, balls
         outer = replace(outer, points=outer.points[own], normals=outer.normals[own])
     fit = BodyFit(pose, outer, _inlier_landmarks(search.seen, best), (), hypotheses, balls)
     pose = _polished(fit, settings, search.pins).pose
-    hands = [hand for side in SIDES if (hand := find_hand(side, pose, cloud, outer, settings.fingers))]
+    sides = [side for side in SIDES if f"{side}_wrist" not in skeleton_shown(pose, outer).absent]
+    hands = [hand for side in sides if (hand := find_hand(side, pose, cloud, outer, settings.fingers))]
     fit = _polished(replace(fit, pose=reduce(posed_hand, hands, pose), hands=tuple(hands)), settings, search.pins)
     pose = fit.pose
     for index, hand in enumerate(hands):  # only now is the wrist sure enough to tell a fist

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..body_model.correspondences import Correspondences
 from ..body_model.doll import doll_skin
+from ..body_model.joint_limits import ANCESTORS
 from ..body_model.pose import Pose, PosedSkin
 from ..body_model.solver import Residuals
 from ..body_model.template import JOINT, Skin, template
@@ -34,6 +35,7 @@ class SurfaceTerm:
     size: float = 1.0  # of the part that is fitted, as a share of a whole body's
     shown: Floats | float = 1.0  # for each point of the skin: 0 where cloth hides it
     hair: float = HAIR
+    cut: Floats | None = None  # (4,): a plane past which the skin has no scan to lie on
 
     def __call__(self, pose: Pose) -> Residuals:
         posed, error = pose.posed(self.skin), SURFACE_ERROR * self.size
@@ -63,6 +65,8 @@ class SurfaceTerm:
         scan, skin = (np.hstack([p, TURN * self.size * n]) for p, n in ((self.points, self.normals), (points, normals)))
         on_skin, on_scan = _nearest(scan, skin), _nearest(skin, scan)
         seen = np.ones(len(points)) if self.seen_from is None else np.clip(4 * normals @ self.seen_from, 0, 1)
+        if self.cut is not None:
+            seen = seen * (points @ self.cut[:3] + self.cut[3] < 0)
         return (
             self._measure(on_skin, points[on_skin] - self.points, self.normals, normals[on_skin]),
             self._measure(on_scan, points - self.points[on_scan], self.normals[on_scan], normals),
@@ -79,10 +83,20 @@ class SurfaceTerm:
 def body_term(outer: OuterSurface, count: int, tolerance: float, pose: Pose | None = None) -> SurfaceTerm:
     """Between `count` points of the whole body and as many of the scan. A caricature is a doll."""
     skin = doll_skin(pose, count) if pose and pose.is_caricature else template().body[:count]
+    for root, reach in outer.stumps:
+        skin = skin[np.flatnonzero(_reaches(skin, JOINT[root]) < reach)]
     points, normals = outer.points[:count], outer.normals[:count]
     spacing = 1.1 * (ADULT_AREA / len(points)) ** 0.5
     shown = 1.0 - np.isin(skin.bones, [JOINT[name] for name in outer.covered])
-    return SurfaceTerm(skin, points, normals, spacing, tolerance, outer.seen_from, shown=shown)
+    return SurfaceTerm(skin, points, normals, spacing, tolerance, outer.seen_from, shown=shown, cut=outer.cut)
+
+
+def _reaches(skin: Skin, root: int) -> Floats:
+    """How many bones from a limb's root each point lies; negative for one that is not on the limb."""
+    heads, tails = (ends.points[skin.bones] for ends in (template().joints, template().tails))
+    along = np.sum((skin.points - heads) * (tails - heads), axis=1) / np.sum((tails - heads) ** 2, axis=1)
+    depths = ANCESTORS.sum(axis=1)
+    return np.where(ANCESTORS[skin.bones, root] > 0, depths[skin.bones] - depths[root] + along.clip(0, 1), -1)
 
 
 def _nearest(queries: Floats, targets: Floats) -> Indices:

@@ -55,9 +55,9 @@ class MultiStart:
 
     def explore(self, alternatives: Iterable[Landmarks3D]) -> None:
         """Try the views' pose both ways round, and more for as long as the surface is not explained."""
-        self._attempt_both_ways(self.seen)
+        self.attempt_both_ways(self.seen)
         for landmarks in alternatives if self._troubled() else ():
-            self._attempt_both_ways(landmarks)
+            self.attempt_both_ways(landmarks)
         for swap in (Corrections(swap_legs=True), Corrections(swap_arms=True)):
             if self._troubled():
                 self.attempt(self.best.landmarks.corrected(swap))
@@ -93,7 +93,7 @@ class MultiStart:
             turns = landmarks.bone_rotations()
             self.attempt(landmarks, pose.turned_to({bone: turns[bone] for bone in limb.bones}).within_limits())
 
-    def _attempt_both_ways(self, landmarks: Landmarks3D) -> None:
+    def attempt_both_ways(self, landmarks: Landmarks3D) -> None:
         self.attempt(landmarks)
         self.attempt(landmarks.corrected(Corrections(flip_front=True)))
 

@@ -1,14 +1,16 @@
 """The sentences that the panel and the command line share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from .settings import DECLARATIONS, USUAL_FPS
-from .skeleton import FINGER_JOINTS
+from .skeleton import FINGER_JOINTS, PARENT, kind_of
 
 if TYPE_CHECKING:
     from .surface import Surface
+
+_PARTS = {"shoulder": "arm", "elbow": "forearm", "wrist": "hand", "hip": "leg", "knee": "lower_leg", "ankle": "foot"}
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,21 @@ def placement_label(unit: str, up: str) -> str:
     return f"{(DECLARATIONS['unit'].choices or {}).get(unit, 'No true scale')}, {up.upper()} up"
 
 
-def summary(joints: int, doubtful: Iterable[str]) -> str:
-    labels = joint_labels(doubtful)
-    return f"{joints} joints; " + (f"doubtful: {', '.join(labels)}" if labels else "none doubtful")
+def absent_label(absent: Collection[str]) -> str:
+    """Each absent part by the bone that it starts with."""
+    first = [name for name in absent if PARENT[name] not in absent or name.endswith("_hip")]
+    return ", ".join(
+        joint_label(name.removesuffix(kind_of(name)) + _PARTS.get(kind_of(name), "lower_trunk")) for name in first
+    )
+
+
+def summary(joints: int, doubtful: Iterable[str], absent: Collection[str] = ()) -> str:
+    labels = joint_labels(joint for joint in doubtful if joint not in absent)
+    return (
+        f"{joints} joints; "
+        + f"absent: {absent_label(absent)}; " * bool(absent)
+        + (f"doubtful: {', '.join(labels)}" if labels else "none doubtful")
+    )
 
 
 def frame_runs(numbers: Iterable[int]) -> list[tuple[int, int]]:

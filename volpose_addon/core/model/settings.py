@@ -46,7 +46,7 @@ class Settings:
     method: str = setting(
         "fit",
         "Method",
-        "Fit a human body to the surface, or triangulate 15 joints from the views alone, as the paper does",
+        "Body Fit suits any figure, cartoons too. Geometric triangulates 15 joints from the views, as the paper does",
         Stage.FIT,
         choices={"fit": "Body Fit", "geometric": "Geometric"},
     )
@@ -159,6 +159,12 @@ class Settings:
     )
     twist_bones: bool = setting(
         False, "Twist Bones", "Spread each limb's roll along it, so that it keeps its girth", Stage.SKIN
+    )
+    whole_skeleton: bool = setting(
+        False,
+        "Whole Skeleton",
+        "Give a bust, or someone who lacks a limb, the absent bones too, for engines that need them. They move no skin",
+        Stage.SKIN,
     )
     rigify: bool = setting(False, "Add Rigify Controls", "Bind the skin to a Rigify control rig", Stage.SKIN)
     performance: bool = setting(

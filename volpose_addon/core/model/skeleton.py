@@ -1,7 +1,7 @@
 """Skeletons as values, and the human one that the methods find. Each joint is the head of one bone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -50,6 +50,9 @@ class Skeleton:
     names: tuple[str, ...]
     parents: tuple[int, ...]  # -1 for the root, which comes first; every parent comes before its children
     roles: tuple[Role, ...]
+    # Of a body that lacks a part, the share of each bone that it has: a limb's from its head, the trunk's from its
+    # tail. A bone with none is absent. It stays in the arrays, where a whole body would have it, and moves no skin.
+    extents: tuple[float, ...] = ()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any]) -> "Skeleton":
@@ -57,7 +60,25 @@ class Skeleton:
         names = tuple(map(str, arrays["names"]))
         if "parents" not in arrays:
             return HUMAN.only(names)
-        return cls(names, tuple(map(int, arrays["parents"])), tuple(map(Role, arrays["roles"])))
+        extents = tuple(map(float, arrays.get("extents", ())))
+        return cls(names, tuple(map(int, arrays["parents"])), tuple(map(Role, arrays["roles"])), extents)
+
+    @property
+    def absent(self) -> tuple[str, ...]:
+        return tuple(name for name, extent in zip(self.names, self.extents, strict=False) if extent == 0)
+
+    @property
+    def present(self) -> tuple[str, ...]:
+        absent = self.absent
+        return tuple(name for name in self.names if name not in absent)
+
+    @property
+    def heirs(self) -> list[int]:
+        """Each bone itself; for an absent one, its nearest ancestor that is present, or else the first that is."""
+        heirs, absent = list[int](), self.absent
+        for bone, (name, parent) in enumerate(zip(self.names, self.parents, strict=True)):
+            heirs.append(bone if name not in absent else heirs[parent] if bone else self.names.index(self.present[0]))
+        return heirs
 
     def having(self, *roles: Role) -> Mask:
         return np.array([role in roles for role in self.roles])
@@ -69,10 +90,12 @@ class Skeleton:
             return -1 if bone < 0 else rows.index(bone) if bone in rows else nearest(self.parents[bone])
 
         rows = [self.names.index(name) for name in names]
-        return Skeleton(tuple(names), tuple(nearest(self.parents[r]) for r in rows), tuple(self.roles[r] for r in rows))
+        parents, roles = tuple(nearest(self.parents[r]) for r in rows), tuple(self.roles[r] for r in rows)
+        return Skeleton(tuple(names), parents, roles, self.extents and tuple(self.extents[r] for r in rows))
 
     def with_bone(self, name: str, parent: str, role: Role) -> "Skeleton":
-        return Skeleton((*self.names, name), (*self.parents, self.names.index(parent)), (*self.roles, role))
+        parents, extents = (*self.parents, self.names.index(parent)), self.extents and (*self.extents, 1.0)
+        return Skeleton((*self.names, name), parents, (*self.roles, role), extents)
 
 
 def prop_skeleton(name: str) -> Skeleton:
@@ -143,3 +166,17 @@ class Joints:
     @property
     def doubtful(self) -> tuple[str, ...]:
         return tuple(name for name, value in zip(self.names, self.confidence, strict=True) if value < DOUBTFUL)
+
+    def without_absent(self) -> "Joints":
+        """The bones that the body has. That of a stump ends where the stump does."""
+        if not self.skeleton.extents:
+            return self
+        rows = [self.names.index(name) for name in self.skeleton.present]
+        shares = np.where(self.skeleton.having(Role.TRUNK), 1, self.skeleton.extents)[:, None]
+        columns = (
+            self.positions,
+            self.positions + shares * (self.tails - self.positions),
+            self.rotations,
+            self.confidence,
+        )
+        return Joints(replace(self.skeleton.only(self.skeleton.present), extents=()), *(each[rows] for each in columns))

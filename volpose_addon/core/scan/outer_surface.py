@@ -27,6 +27,12 @@ class OuterSurface:
     cameras: tuple[Camera, ...]
     depths: tuple[Floats, ...]  # for each camera, in pixels
     covered: tuple[str, ...] = ()  # the bones under loose cloth that has been left out
+    cut: Floats | None = None  # (4,): the outward normal and offset of a plane at which the scan ends short of the body
+    stumps: tuple[tuple[str, float], ...] = ()  # the root of each limb that ends early, and after how many bones
+
+    def past_the_cut(self, points: Floats) -> Floats:
+        """How far each of (n, 3) places lies; negative on the scan's side."""
+        return np.full(len(points), -np.inf) if self.cut is None else points @ self.cut[:3] + self.cut[3]
 
     @cached_property
     def tree(self) -> KDTree:

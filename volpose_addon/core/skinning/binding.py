@@ -67,7 +67,7 @@ def scenery_in(surface: Surface, joints: Joints, proxy: ProxyBody) -> Mask:
 
 def normalised(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[Surface, Joints, ProxyBody]:
     """Round the pelvis, and at an adult's size. A point that is not finite becomes a stray."""
-    origin, size = joints.positions[0], body_size(joints)
+    origin, size, proxy = joints.positions[0], body_size(joints), proxy.within(joints)
 
     def placed(points: Floats) -> Floats:
         return np.nan_to_num((points - origin) / size, nan=1e3).clip(-1e3, 1e3).astype(np.float32)

@@ -8,9 +8,9 @@ from ..body_model.doll import doll_skin
 from ..body_model.pose import Pose
 from ..body_model.template import template
 from ..geometry.point_cloud import sample
-from ..model.arrays import Floats
+from ..model.arrays import Floats, Indices, Mask
 from ..model.rotations import frame, unit
-from ..model.skeleton import Joints, kind_of
+from ..model.skeleton import Joints, Role, kind_of
 from ..model.surface import Surface
 
 ADULT_LIMBS = 2.72  # metres: both arms and both legs, end to end
@@ -37,6 +37,22 @@ class ProxyBody:
         along = unit(joints.tails - joints.positions)
         slides = self.weights * np.einsum("njc,jc->nj", shifts, along)
         return replace(self, points=self.points + slides @ along)
+
+    def within(self, joints: Joints) -> "ProxyBody":
+        """Without the parts that the body lacks."""
+        if not joints.skeleton.extents:
+            return self
+        own = within_extents(self.points, self.weights.argmax(axis=1), joints)
+        return replace(self, points=self.points[own], normals=self.normals[own], weights=self.weights[own])
+
+
+def within_extents(points: Floats, bones: Indices, joints: Joints) -> Mask:
+    """Which points of a whole body, each on one of its bones, lie on the parts that this one has."""
+    if not joints.skeleton.extents:
+        return np.ones(len(points), bool)
+    shares, extents = _along(points, joints.positions, joints.tails), np.array(joints.skeleton.extents)
+    shares = np.where(joints.skeleton.having(Role.TRUNK), 1 - shares, shares)[np.arange(len(points)), bones]
+    return (shares <= extents[bones]) & (extents[bones] > 0)
 
 
 def body_size(joints: Joints) -> float:

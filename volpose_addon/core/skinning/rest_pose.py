@@ -10,6 +10,7 @@ from ..model.kinematics import ancestor_matrix
 from ..model.motion import Motion
 from ..model.rotations import swing, turn
 from ..model.skeleton import BODY_JOINTS, FRONT, HUMAN, LEFT, NEXT, SIDES, UP, Joints, kind_of
+from .proxy_body import body_size
 from .weights import Weights
 
 A_POSE = {"shoulder": 45.0}  # degrees down from a T-pose
@@ -19,6 +20,7 @@ FLATTEST = 0.3  # of its volume: the most that a blend of bones may squash the s
 # Where a joint that the geometric method lacks lies: between two others, at a share of the way.
 _BETWEEN = {"spine": 0.17, "chest": 0.39, "upper_chest": 0.64, "clavicle": 0.15}
 TOES = 0.06  # metres
+SOLE = 0.025  # metres under the toes, on an adult
 BEND = 0.02  # radians at each end of a straight limb, which tell an IK solver how it folds
 
 
@@ -45,6 +47,13 @@ def rest_pose(joints: Joints, kind: str) -> Joints:
     # A person who is on their feet stays as they stood, and is only turned to the front.
     standing = spine[2] > 0.7 * np.linalg.norm(spine)
     return turned(joints, turn((UP if standing else spine, across), (UP, LEFT)) @ joints.rotations)
+
+
+def absent_soles(rest: Joints) -> float:
+    """The height of the soles that a body without feet would have, so that it rests as high as a whole one."""
+    if not {f"{side}_ankle" for side in SIDES} <= set(rest.skeleton.absent):
+        return np.inf
+    return float(rest.tails[[rest.names.index(f"{side}_toe") for side in SIDES], 2].min() - SOLE * body_size(rest))
 
 
 def open_pose(joints: Joints) -> Joints:
@@ -85,8 +94,13 @@ def unposed(points: Floats, weights: Weights, posed: Joints, rest: Joints) -> Fl
 
 
 def sharpen_weights(table: Floats, joints: Joints) -> Floats:
-    """(n, bones) weights, made sharper wherever a folded joint would squash the skin past FLATTEST."""
+    """(n, bones) weights, made sharper wherever a folded joint would squash the skin past FLATTEST.
+
+    An absent bone's go to its heir.
+    """
     table, flat = table.copy(), np.arange(len(table))
+    if joints.skeleton.absent:
+        table = table @ np.eye(len(joints.names), dtype=table.dtype)[joints.skeleton.heirs]
     for _ in range(24):
         flat = flat[np.linalg.det((table[flat] @ joints.rotations.reshape(-1, 9)).reshape(-1, 3, 3)) < FLATTEST]
         table[flat] *= 0.92

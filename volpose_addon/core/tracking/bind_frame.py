@@ -98,9 +98,9 @@ def rig_clearest(
         try:
             session = session_of(frames.read(number))
             tries += 1
-            estimate = session.solve(quick)
+            estimate = session.solve(quick, is_whole=True)
             if up := _standing_axis(frames, estimate, session.scan):
-                estimate = session.solve(replace(quick, up=up))
+                estimate = session.solve(replace(quick, up=up), is_whole=True)
         except VolPoseError as error:
             first_error = first_error or error
         else:

@@ -90,11 +90,19 @@ class RoughScan:
         )
 
     def normalised(
-        self, settings: Settings, hypotheses: list[PoseHypothesis], rise: Floats, factor: float
+        self,
+        settings: Settings,
+        hypotheses: list[PoseHypothesis],
+        rise: Floats,
+        factor: float,
+        is_upright: bool = False,
     ) -> NormalisedScan:
-        """`rise` runs towards the head, and is as long as the person is tall. `factor` scales to the working space."""
-        person, on_floor = self.person, self.person.floor is not None
-        rise = rise if person.floor is None else person.floor[0] * np.linalg.norm(rise)
+        """`rise` runs towards the head, and is as long as the person is tall. `factor` scales to the working space.
+
+        Someone who `is_upright` is not taken to lie on a ground that happens to pass by.
+        """
+        person, on_floor = self.person, is_upright or self.person.floor is not None
+        rise = rise if person.floor is None or is_upright else person.floor[0] * np.linalg.norm(rise)
         placement = find_placement(self.points, settings.unit, settings.up, rise / person.scale, on_floor)
         linear, size = placement.rotation * factor, placement.metres_per_unit / person.scale / factor
         subject = Subject(self.subject.cloud.mapped(linear), self.subject.spacing * factor, self.subject.detector)

@@ -142,7 +142,7 @@ class Solver(Runner):
 
 
 def rig_summary(rig: bpy.types.Object) -> str:
-    return f"{rig.name}: {summary(len(rigs.joint_bones(rig)), rigs.doubtful_joints(rig))}"
+    return f"{rig.name}: {summary(len(rigs.joint_bones(rig)), rigs.doubtful_joints(rig), rigs.absent_joints(rig))}"
 
 
 def corrections_on(rig: bpy.types.Object) -> "Corrections":

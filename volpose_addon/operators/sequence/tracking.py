@@ -147,7 +147,8 @@ def _posed(take: bpy.types.Action) -> dict[str, Vector]:
     character = take.volpose_take.character
     bpy.context.view_layer.update()
     bones = characters.deformer(character).pose.bones
-    return {joint: bones[name].head for joint, name in zip(_JOINTS, group_names(character, _JOINTS), strict=True)}
+    named = zip(_JOINTS, group_names(character, _JOINTS), strict=True)
+    return {joint: bones[name].head for joint, name in named if name}
 
 
 class VOLPOSE_OT_unpin_frame(OnTake, bpy.types.Operator):

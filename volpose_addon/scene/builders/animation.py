@@ -22,7 +22,7 @@ def write_actions(character: bpy.types.Object) -> None:
 def _write_own(character: bpy.types.Object) -> None:
     motion, rest, bones = played_motion(character), stored_rest(character), characters.joint_bones(character)
     moves, take = keyframes.moves_of(motion, rest), character[characters.RECORD]["take"]
-    own = keyframes.relative(character, {bones[joint].name: move for joint, move in moves.items()})
+    own = keyframes.relative(character, {bones[joint].name: move for joint, move in moves.items() if joint in bones})
     _replace(character, character, "action", take, lambda: keyframes.channels_of(character, motion.frames, own))
     if controls := characters.linked(character, "controls"):
         name = f"{take} Controls"

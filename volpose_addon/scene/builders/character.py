@@ -26,7 +26,7 @@ from ..character.rollback import restorable
 from ..character.skin_build import SkinBuild, Steps, run_here
 from ..character.skin_mesh import copy_scan
 from ..character.skinning import keep_sculpting, scanned_surface
-from ..character.storage import Bound, store_bound, store_motion, stored_bound, stored_rest, stored_settings
+from ..character.storage import Bound, boned, store_bound, store_motion, stored_bound, stored_rest, stored_settings
 from ..character.untouched import DIGEST, has_own_weights, is_as_signed, sign_parts
 from ..character.vertex_groups import group_names, save_painted
 from ..characters import RECORD
@@ -135,7 +135,7 @@ def rebinding(
     scans = scans if is_outdated and has_own_weights(character, names) else None
     with superseded(character) if scans else nullcontext(), restorable(character, skins), all_or_nothing():
         shifts = np.einsum(
-            "jba,jb->ja", old_rest.rotations[np.maximum(old_rest.parents, 0)], moved_by(character, names)
+            "jba,jb->ja", old_rest.rotations[np.maximum(old_rest.parents, 0)], moved_by(character, old.joints.skeleton)
         )
         earlier = record.get("nudges", {})
         totals = {name: shift + np.array(earlier.get(name, 0)) for name, shift in zip(names, shifts, strict=True)}
@@ -147,7 +147,8 @@ def rebinding(
             keep_sculpting(skin, old.joints, old_rest, groups)
             save_painted(skin, groups)
             for name, group in zip(names, groups, strict=True):
-                if name not in joints.names and group in skin.vertex_groups:
+                is_kept = name in joints.skeleton.present or (name in joints.names and settings.whole_skeleton)
+                if not is_kept and group in skin.vertex_groups:
                     skin.vertex_groups.remove(skin.vertex_groups[group])
         record["nudges"] = {name: shift.tolist() for name, shift in totals.items() if shift.any()}
         if motion is not None:
@@ -209,7 +210,8 @@ def _bind(
     joints, preset, record = bound.joints, PRESETS[settings.preset], character[RECORD]
     rest, proxy = rest_pose(joints, settings.rest), proxy_for(bound, skins)
     held = hold_performances(character) if before else []
-    place_bones(character, rest, preset, restyle, settings.twist_bones)  # first for their names, which the groups take
+    # First for their names, which the groups take.
+    place_bones(character, boned(rest, settings), preset, restyle, settings.twist_bones)
     groups, own = group_names(character, joints.names), _own_groups(character, joints.names) if before else {}
     build = SkinBuild(character, record["name"], skins, joints, proxy, rest, groups, settings, own, before)
     build.other_frames.extend(other_frames)
@@ -217,7 +219,7 @@ def _bind(
     if held:  # whose videos fit no other UVs
         build.settings = replace(settings, decimate=False)
     yield from build_skin(build)
-    place_bones(character, build.rest, preset, False, settings.twist_bones)
+    place_bones(character, boned(build.rest, settings), preset, False, settings.twist_bones)
     for skin in (skin for skin in build.skins if skin.find_armature() is None):
         skin.pop(characters.SOURCE, None)
         if skin.name.partition(".")[0] == "Skin":

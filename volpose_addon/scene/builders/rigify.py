@@ -7,12 +7,12 @@ import bpy
 from mathutils import Vector
 
 from ...core.model.errors import VolPoseError
-from ...core.model.skeleton import FINGERS, FRONT, LEFT, SIDES, Joints
+from ...core.model.skeleton import BODY_JOINTS, FINGERS, FRONT, LEFT, SIDES, Joints
 from ...core.skinning.proxy_body import body_size
 from .. import characters
 from ..character.bones import EXTRAS, copy_extras, extra_groups, place
 from ..character.controls import METARIG
-from ..character.storage import stored_rest
+from ..character.storage import boned, stored_rest, stored_settings
 from ..character.vertex_groups import group_names
 from ..characters import RECORD
 from ..context import all_or_nothing, dormant, editing, revealed, select_only, set_mode
@@ -20,6 +20,8 @@ from ..versions import detach_context
 from .animation import write_actions
 
 HEEL_BACK, HEEL_WIDTH = 0.05, 0.08  # metres on an adult
+_LIMBS = ("shoulder", "elbow", "wrist"), ("hip", "knee", "ankle")
+_CHAINS = (BODY_JOINTS[:6], *(tuple(f"{side}_{joint}" for joint in limb) for side in SIDES for limb in _LIMBS))
 _KINDS = ("DEF", "ORG")  # of Rigify's bones: those that deform, and those in the metarig's own hierarchy
 
 
@@ -29,19 +31,21 @@ def add_rigify(character: bpy.types.Object) -> bpy.types.Object:
         raise VolPoseError("This Blender has no Rigify; install it from Preferences, under Add-ons.")
     check_regenerable(character)
     record, rest = characters.record_of(character), stored_rest(character)
+    shown = boned(rest, stored_settings(character))
     skins = [*characters.skins_of(character), *characters.props_of(character)]
     old_groups = [*group_names(character, rest.names), *extra_groups(character, EXTRAS).values()]
     with all_or_nothing(), dormant(skins):
         metarig, controls = characters.linked(character, "metarig"), characters.linked(character, "controls")
         # Another method has fingers where this one had none, or the reverse.
-        if metarig is None or record["metarig_joints"] != len(rest.names):
-            metarig = _new_metarig(character, rest)
+        is_outgrown = metarig and any(METARIG.name(joint) not in metarig.data.bones for joint in shown.names)
+        if metarig is None or record["metarig_joints"] != len(shown.names) or is_outgrown:
+            metarig = _new_metarig(character, shown)
         if controls and record.get("controls_digest", _digest(controls)) != _digest(controls):
             _save_edits(controls)
         metarig.data.rigify_target_rig = controls
         action = controls and controls.animation_data.action  # which generating clears
         with revealed([metarig, *([controls] if controls else [])]):
-            _fit(metarig, rest)
+            _fit(metarig, shown, body_size(rest))
             select_only([metarig], metarig)
             bpy.ops.pose.rigify_generate()
             detach_context()
@@ -53,7 +57,7 @@ def add_rigify(character: bpy.types.Object) -> bpy.types.Object:
         controls.animation_data_create().action = action
         _as_in_an_engine(controls)
         copy_extras(character, controls, *({j: f"{kind}-{METARIG.name(j)}" for j in rest.names} for kind in _KINDS))
-    record.update({"metarig": metarig, "metarig_joints": len(rest.names), "controls": controls})
+    record.update({"metarig": metarig, "metarig_joints": len(shown.names), "controls": controls})
     record["controls_digest"] = _digest(controls)
     new_groups = [*group_names(character, rest.names), *extra_groups(character, EXTRAS).values()]
     for skin in skins:
@@ -95,11 +99,18 @@ def _new_metarig(character: bpy.types.Object, rest: Joints) -> bpy.types.Object:
     metarig = bpy.context.view_layer.objects.active
     metarig.name, metarig.matrix_world = f"{character[RECORD]['name']} Metarig", character.matrix_world
     characters.move_to(metarig, character.users_collection[0])
-    wanted, has_fingers = {METARIG.name(joint) for joint in rest.names}, "left_index_1" in rest.names
+    wanted = {METARIG.name(joint) for joint in rest.names}
+    for side in SIDES:
+        wanted |= {f"heel.02.{side[0].upper()}"} if f"{side}_ankle" in rest.names else set()
+        wanted |= {f"palm.0{n}.{side[0].upper()}" for n in (1, 2, 3, 4) if f"{side}_index_1" in rest.names}
     with editing(metarig) as bones:
         for bone in list(bones):
-            if bone.name not in wanted and not bone.name.startswith(("heel", "palm") if has_fingers else "heel"):
+            if bone.name not in wanted:
                 bones.remove(bone)
+    # Rigify's limbs and spine need all their bones, so what is left of one gets a plain control for each.
+    for chain in (chain for chain in _CHAINS if not set(chain) <= set(rest.names)):
+        for joint in set(chain) & set(rest.names):
+            metarig.pose.bones[METARIG.name(joint)].rigify_type = "basic.super_copy"
     for bone in metarig.pose.bones:
         if bone.rigify_type in ("limbs.arm", "limbs.leg"):
             bone.rigify_parameters.segments, bone.rigify_parameters.rotation_axis = 1, "x"
@@ -111,8 +122,8 @@ def _new_metarig(character: bpy.types.Object, rest: Joints) -> bpy.types.Object:
     return metarig
 
 
-def _fit(metarig: bpy.types.Object, rest: Joints) -> None:
-    at, size = dict(zip(rest.names, rest.positions, strict=True)), body_size(rest)
+def _fit(metarig: bpy.types.Object, rest: Joints, size: float) -> None:
+    at, turns = (dict(zip(rest.names, rows, strict=True)) for rows in (rest.positions, rest.rotations))
     with editing(metarig) as bones:
         metarig.data.use_mirror_x = False
         connected = [bone for bone in bones if bone.use_connect or bone.name == METARIG.name("head")]
@@ -122,15 +133,15 @@ def _fit(metarig: bpy.types.Object, rest: Joints) -> None:
             if bone := bones.get(METARIG.name(joint)):
                 place(bone, head, tail, Vector(turn @ METARIG.roll(joint)))
         for side, outwards in zip(SIDES, (LEFT, -LEFT), strict=True):
-            letter, wrist = side[0].upper(), at[f"{side}_wrist"]
-            foot, hand = (rest.rotations[rest.names.index(f"{side}_{joint}")] for joint in ("ankle", "wrist"))
-            heel = at[f"{side}_ankle"] - foot @ (HEEL_BACK * size * FRONT + (0, 0, 0.07 * size))
-            half = foot @ outwards * HEEL_WIDTH * size / 2
-            place(bones[f"heel.02.{letter}"], heel - half, heel + half, Vector(foot[:, 2]))
+            letter = side[0].upper()
+            if (foot := turns.get(f"{side}_ankle")) is not None:
+                heel = at[f"{side}_ankle"] - foot @ (HEEL_BACK * size * FRONT + (0, 0, 0.07 * size))
+                half = foot @ outwards * HEEL_WIDTH * size / 2
+                place(bones[f"heel.02.{letter}"], heel - half, heel + half, Vector(foot[:, 2]))
             for number, finger in enumerate(FINGERS[1:], 1):
                 if (palm := bones.get(f"palm.0{number}.{letter}")) and f"{side}_{finger}_1" in at:
-                    knuckle = at[f"{side}_{finger}_1"]
-                    place(palm, wrist + 0.3 * (knuckle - wrist), knuckle, Vector(-hand[:, 2]))
+                    wrist, knuckle = at[f"{side}_wrist"], at[f"{side}_{finger}_1"]
+                    place(palm, wrist + 0.3 * (knuckle - wrist), knuckle, Vector(-turns[f"{side}_wrist"][:, 2]))
         for bone in connected:
             bone.use_connect = True
 

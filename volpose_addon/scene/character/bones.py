@@ -9,9 +9,9 @@ from mathutils import Vector
 
 from ...core.model.arrays import Floats
 from ...core.model.errors import VolPoseError
-from ...core.model.skeleton import FINGER_JOINTS, SIDES, Joints, kind_of
+from ...core.model.skeleton import FINGER_JOINTS, SIDES, Joints, Skeleton, kind_of
 from ...core.skinning.presets import Filler, Preset
-from ...core.skinning.twist import TWISTS, with_twists
+from ...core.skinning.twist import TWISTS, Twist, with_twists
 from ..armature import SHORTEST_BONE
 from ..characters import HEAD, JOINT, deformer, joint_bones
 from ..context import editing
@@ -33,6 +33,7 @@ def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, resty
         for name, extra in [(name, bones.pop(name)) for name in EXTRAS if name in bones]:
             if restyle:
                 extra.name = preset.name(name)
+        before = set(bones)
         taken = {preset.name(name) for name in TWISTS if has_twists}
         fillers = {
             name: filler
@@ -57,6 +58,8 @@ def place_bones(character: bpy.types.Object, rest: Joints, preset: Preset, resty
             if is_new or restyle:
                 bone.name, rolls[joint] = preset.name(joint), Vector(rest.rotations[index] @ preset.roll(joint))
                 bone.parent = bones.get(rest.names[parent] if parent >= 0 else ROOT)
+            elif parent >= 0 and rest.names[parent] not in before:
+                bone.parent = bones[rest.names[parent]]
             if is_new:
                 bone.color.palette = _COLOURS.get(joint.partition("_")[0], "THEME09")
                 _collection(character, _group(joint)).assign(bone)
@@ -90,7 +93,7 @@ def _place_filler(
         bone.use_deform, bone[JOINT] = False, name
         _collection(character, "Engine", is_visible=False).assign(bone)
     if is_new or restyle:
-        bone.parent = bones[filler.parent]
+        bone.parent = bones.get(filler.parent) or bones["ik_hand_root"]  # the gun goes with the right hand
         if filler.is_link and filler.end:
             bones[filler.end].parent = bone
     if restyle or bone.name.rpartition(".")[0] == name:  # a twist bone had the name until now
@@ -100,11 +103,36 @@ def _place_filler(
     return bone
 
 
+def add_absent_bones(armature: bpy.types.Object, rest: Joints, preset: Preset) -> None:
+    """To a copy, for a format that needs a whole skeleton."""
+    with editing(armature) as edit_bones:
+        bones = joint_bones(armature)
+        before = set(bones)
+        for index, (joint, parent) in enumerate(zip(rest.names, rest.parents, strict=True)):
+            above = rest.names[parent] if parent >= 0 else ROOT
+            if joint not in before:
+                bones[joint] = edit_bones.new(preset.name(joint))
+                bones[joint][JOINT], roll = joint, Vector(rest.rotations[index] @ preset.roll(joint))
+                _place_alone(armature, bones[joint], rest.positions[index], rest.tails[index], roll)
+            if not {joint, above} <= before and above in bones:
+                bones[joint].parent = bones[above]
+
+
+def twists_of(rest: Joints) -> dict[str, Twist]:
+    """Those that lie within the limbs that the body has."""
+    extents = dict(zip(rest.names, rest.skeleton.extents, strict=False))
+    return {
+        name: twist
+        for name, twist in TWISTS.items()
+        if extents.get(twist.limb, 1) >= twist.span[1] and extents.get(twist.source, 1) > 0
+    }
+
+
 def set_twist_bones(character: bpy.types.Object, rest: Joints, preset: Preset) -> None:
     whole = with_twists(rest, rest)
     with editing(character):
         bones = joint_bones(character)
-        for name, twist in TWISTS.items():
+        for name, twist in twists_of(rest).items():
             index, bone = whole.names.index(name), _extra(character, name, preset.name(name), bones[twist.parent].name)
             _place_alone(character, bone, whole.positions[index], whole.tails[index], bones[twist.limb].z_axis)
     _constrain(character, {joint: bone.name for joint, bone in joint_bones(character).items()})
@@ -187,12 +215,12 @@ def place(bone: bpy.types.EditBone, head: Floats, tail: Floats, roll: Vector) ->
     bone.align_roll(roll)
 
 
-def moved_by(character: bpy.types.Object, names: tuple[str, ...]) -> Floats:
+def moved_by(character: bpy.types.Object, skeleton: Skeleton) -> Floats:
     """(joints, 3): how far the artist has moved each bone's head since it was placed."""
     bones = joint_bones(character)
-    if missing := [name for name in names if name not in bones]:
+    if missing := [name for name in skeleton.present if name not in bones]:
         raise VolPoseError(f"'{character.name}' has lost its {missing[0]} bone; undo that, or rig the scan again.")
-    return np.array([bones[name].head_local - Vector(bones[name][HEAD]) for name in names])
+    return np.array([bones[n].head_local - Vector(bones[n][HEAD]) if n in bones else Vector() for n in skeleton.names])
 
 
 def _group(joint: str) -> str:

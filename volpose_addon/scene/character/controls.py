@@ -23,32 +23,34 @@ _SWITCHES |= {f"{limb}_parent.{side}": {"IK_FK": 1.0} for limb in ("upper_arm", 
 
 def control_channels(controls: bpy.types.Object, motion: Motion, moves: Mapping[str, Floats]) -> keyframes.Channels:
     """`moves` are by joint."""
-    above = {joint: motion.names[parent] for joint, parent in zip(motion.names, motion.parents, strict=True)}
-    # Rigify's torso carries the lower spine, from which the pelvis hangs.
-    above["pelvis"] = "spine"
-    del above["spine"]
-    own = {
-        control_name(j): keyframes.inverse(moves[above[j]]) @ move if j in above else move for j, move in moves.items()
+    bones, pairs = controls.pose.bones, zip(motion.names[1:], motion.parents[1:], strict=True)
+    above = {
+        joint: motion.names[parent] for joint, parent in pairs if f"ORG-{METARIG.name(motion.names[parent])}" in bones
     }
-    # The spine's bones twist with their tweaks, of which one hangs from the pelvis and one from halfway to the chest.
-    half = Rotation.from_rotvec(Rotation.from_matrix(own[_TRUNK["chest"]][:, :3, :3]).as_rotvec() / 2).as_matrix()
-    pivot = np.array(controls.data.bones["tweak_spine.002"].head_local)
-    own["tweak_spine.001"], own["tweak_spine.002"] = (
-        keyframes.inverse(own[_TRUNK["pelvis"]]),
-        own[_TRUNK["chest"]].copy(),
-    )
-    own["tweak_spine.002"][:, :3] = np.dstack([half, pivot - half @ pivot])
+    if "torso" in bones:  # which carries the lower spine, from which the pelvis hangs
+        above["pelvis"] = "spine"
+        del above["spine"]
+    # The controls of a stump or a bust are named as their bones are.
+    names = {joint: control_name(joint) if control_name(joint) in bones else METARIG.name(joint) for joint in moves}
+    own = {names[j]: keyframes.inverse(moves[above[j]]) @ move if j in above else move for j, move in moves.items()}
+    if "torso" in bones:
+        own |= _spine_tweaks(controls, own[_TRUNK["pelvis"]], own[_TRUNK["chest"]])
     for side in SIDES:  # so that switching a limb to IK leaves its end where it is
         own |= {f"{end}_ik.{side[0].upper()}": moves[f"{side}_{joint}"] for end, joint in _IK_ENDS.items()}
-    channels = keyframes.channels_of(
-        controls, motion.frames, {n: m for n, m in own.items() if n in controls.pose.bones}
-    )
-    for bone, switches in _SWITCHES.items():
-        for switch, value in switches.items():
-            controls.pose.bones[bone][switch] = value
-            path = f'{controls.pose.bones[bone].path_from_id()}["{switch}"]'
-            channels[path, bone] = np.array([[motion.frames[0], value]])
+    channels = keyframes.channels_of(controls, motion.frames, {n: m for n, m in own.items() if n in bones})
+    for bone in (bone for bone in _SWITCHES if bone in bones):
+        for switch, value in _SWITCHES[bone].items():
+            bones[bone][switch] = value
+            channels[f'{bones[bone].path_from_id()}["{switch}"]', bone] = np.array([[motion.frames[0], value]])
     return channels
+
+
+def _spine_tweaks(controls: bpy.types.Object, pelvis: Floats, chest: Floats) -> dict[str, Floats]:
+    """The spine's bones twist with their tweaks: one hangs from the pelvis, and one from halfway to the chest."""
+    half = Rotation.from_rotvec(Rotation.from_matrix(chest[:, :3, :3]).as_rotvec() / 2).as_matrix()
+    pivot, halfway = np.array(controls.data.bones["tweak_spine.002"].head_local), chest.copy()
+    halfway[:, :3] = np.dstack([half, pivot - half @ pivot])
+    return {"tweak_spine.001": keyframes.inverse(pelvis), "tweak_spine.002": halfway}
 
 
 def control_name(joint: str) -> str:

@@ -41,6 +41,7 @@ def part_props(build: SkinBuild) -> Steps[None]:
         "Looking for props",
         partial(find_with_known, whole, build.joints, build.proxy, build.known_props),
     )
+    found = [prop for prop in found if f"{prop.side}_wrist" not in build.joints.skeleton.absent]
     if not found:
         return
     starts, surfaces = np.cumsum([len(skin.data.vertices) for skin in skins])[:-1], []

@@ -15,7 +15,7 @@ from ...core.model.kinematics import transform
 from ...core.model.skeleton import UP, Joints
 from ...core.model.surface import Surface
 from ...core.skinning.binding import Binding, bind
-from ...core.skinning.rest_pose import blend_between, unposed
+from ...core.skinning.rest_pose import absent_soles, blend_between, unposed
 from ...core.skinning.split_fused_limbs import separate
 from ...core.skinning.weights import Weights
 from ...core.surface.completion.weighting import Anchors, bind_completed
@@ -49,7 +49,7 @@ def bind_skins(build: SkinBuild) -> Steps[None]:
     skins, joints, rest, groups, before = build.skins, build.joints, build.rest, build.groups, build.before
     binding = build.binding or (yield "Weighting", _weighting(build))
     build.notes += left_out(skins, binding.scenery)
-    start, shapes, soles = 0, [], []
+    start, shapes, soles = 0, [], [absent_soles(rest)]
     for skin in skins:
         mesh, points = skin.data, _scanned(skin.data)
         mine = slice(start, start := start + len(points))

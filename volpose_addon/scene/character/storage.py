@@ -65,6 +65,11 @@ def stored_rest(character: bpy.types.Object) -> Joints:
     return replace(rest, positions=rest.positions + lift, tails=rest.tails + lift)
 
 
+def boned(rest: Joints, settings: Settings) -> Joints:
+    """The joints that a character has bones for."""
+    return rest if settings.whole_skeleton else rest.without_absent()
+
+
 def played_motion(character: bpy.types.Object) -> Motion:
     """The stored motion on the character's own bones."""
     motion, skeleton = stored_motion(character), Motion.still(stored_bound(character).joints)

@@ -11,7 +11,7 @@ from ...core.skinning.rest_pose import unposed
 from ...core.skinning.twist import TWISTS, shared_with_twists, with_twists
 from ...core.skinning.weights import Weights
 from .. import attributes, characters
-from .bones import extra_groups, remove_bones, set_twist_bones
+from .bones import extra_groups, remove_bones, set_twist_bones, twists_of
 from .skin_build import SkinBuild, Steps
 from .skinning import keep_sculpting
 from .vertex_groups import read_groups, sign_groups, write_groups
@@ -44,6 +44,10 @@ def weight_twists(build: SkinBuild) -> Steps[None]:
     if build.is_export:
         groups = {name: bone.name for name, bone in characters.joint_bones(build.character).items() if name in TWISTS}
     elif build.settings.twist_bones:
+        lost = extra_groups(build.character, TWISTS.keys() - twists_of(build.rest))
+        for skin in build.skins if lost else ():
+            _hand_back(skin, build, lost)
+        remove_bones(build.character, list(lost))
         set_twist_bones(build.character, build.rest, PRESETS[build.settings.preset])
         groups = extra_groups(build.character, TWISTS)
     else:
@@ -53,7 +57,7 @@ def weight_twists(build: SkinBuild) -> Steps[None]:
         remove_bones(build.character, list(groups))
         return
     for skin in build.skins if groups else ():
-        _share(skin, build, [groups.get(name, name) for name in TWISTS], np.isin(list(TWISTS), list(groups)))
+        _share(skin, build, [groups.get(name, "") for name in TWISTS], np.isin(list(TWISTS), list(groups)))
 
 
 def _is_held(skin: bpy.types.Object, build: SkinBuild, name: str, group: str) -> bool:

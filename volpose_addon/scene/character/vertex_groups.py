@@ -17,11 +17,11 @@ CHECKSUM = ".volpose_weights"
 
 
 def group_names(character: bpy.types.Object, joints: Sequence[str]) -> list[str]:
-    """The vertex group of each joint."""
-    if characters.linked(character, "controls"):
-        return [f"DEF-{METARIG.name(joint)}" for joint in joints]
+    """The vertex group of each joint; an empty name for one that has no bone."""
     bones = characters.joint_bones(character)
-    return [bones[joint].name for joint in joints]
+    if characters.linked(character, "controls"):
+        return [f"DEF-{METARIG.name(joint)}" if joint in bones else "" for joint in joints]
+    return [bones[joint].name if joint in bones else "" for joint in joints]
 
 
 def write_groups(skin: bpy.types.Object, weights: Weights, names: Sequence[str]) -> None:
@@ -33,7 +33,7 @@ def write_groups(skin: bpy.types.Object, weights: Weights, names: Sequence[str])
     else:
         for group in old:
             groups.remove(group)
-    made = [groups.get(name) or groups.new(name=name) for name in names]
+    made = [name and (groups.get(name) or groups.new(name=name)) for name in names]
     vertices, columns = np.nonzero(weights.values)
     add_weights(made, vertices, weights.bones[vertices, columns], weights.values[vertices, columns])
     groups.active_index = groups.find(active) if active else 0

@@ -28,7 +28,7 @@ def hands_to_replace(scan: Scan, posed: Body, bridges: Mask) -> tuple[Mask, Mask
     """The scan's points that go, those of them that touched something, and the body's vertices that come."""
     gone, touched = np.zeros((2, len(scan.points)), bool)
     grafted, joints = np.zeros(len(posed.points), bool), posed.joints
-    for side in (side for side in SIDES if f"{side}_middle_1" in joints.names):
+    for side in (side for side in SIDES if f"{side}_middle_1" in joints.skeleton.present):
         part, arm = PARTS.index(f"{side}_hand"), PARTS.index(f"{side}_forearm")
         depths = _past_wrist(scan.points, joints, side)
         own = ((scan.parts == part) | (scan.parts == arm) & (np.abs(depths - CUT) < CUT)) & (depths > CUT)

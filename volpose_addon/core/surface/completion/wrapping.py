@@ -11,6 +11,7 @@ from ...geometry.laplacian import screened
 from ...model.arrays import Floats, Mask
 from ...model.skeleton import SIDES
 from ...skinning.binding import PARTS
+from ...skinning.proxy_body import within_extents
 from .body import Body, mean_body
 from .other_frames import OtherFrames
 from .scan import Samples
@@ -83,6 +84,7 @@ def wrap(body: Body, samples: Samples, others: OtherFrames, grafted: Mask) -> Wr
     for part in reversed(range(len(PARTS))):  # a hidden limb is there if the next one is
         shown[part] |= PARTS[part].endswith(("arm", "thigh", "shin")) and shown[part + 1]
     wanted = ~own.seen & ~grafted & shown[body.parts]
+    wanted &= within_extents(body.points, body.weights.bones[:, 0], body.joints)
     if own.seen.any() and not any(
         shown[PARTS.index(f"{side}_thigh")] for side in SIDES
     ):  # a bust ends where it was cut
