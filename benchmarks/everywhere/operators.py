@@ -116,6 +116,8 @@ def take(inputs: Path, out: Path) -> Presses:
     }.items():
         press()
         yield name
+    takes.take_in_hand(bpy.context).volpose_take.is_bent = False
+    yield ""
     yield from _character(out, "glb", "fbx", "usd", "abc", "bvh", "json")
 
 

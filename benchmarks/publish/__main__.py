@@ -123,7 +123,8 @@ def main() -> int:
         return 0
     timed, done = [name for name in chosen if "times" in groups_of(name)], list[bool]()
     with TemporaryDirectory() as scratch:
-        for names, jobs in ((timed, 1), ([name for name in chosen if name not in timed], usual_jobs())):
+        # One more than the cores, since a table may be waiting for a run that it shares.
+        for names, jobs in ((timed, 1), ([name for name in chosen if name not in timed], usual_jobs() + 1)):
             with ThreadPoolExecutor(jobs) as pool:
                 done += pool.map(lambda name: publish(name, pages[name], Path(scratch), options), names)
     return int(not all(done))

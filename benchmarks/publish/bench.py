@@ -59,7 +59,7 @@ class Bench:
         return self.first(self.cases.suite(name), count)
 
     def rigged(self, name: str, inputs: Sequence[Path], *flags: str) -> Path:
-        """The folder of results. They are rigged one at a time, since another table has the other core."""
+        """The folder of results. They are rigged one at a time, since other tables have the other cores."""
         folder, recipe = self.results / "".join((name, *flags)), [self.cases.seed, *(path.name for path in inputs)]
         return once(folder, lambda out: run_quietly(volpose_command(inputs, out, ["--jobs", "1", *flags])), recipe)
 

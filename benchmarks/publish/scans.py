@@ -99,7 +99,8 @@ def awkward(bench: Bench) -> str:
 def confidence(bench: Bench) -> str:
     rows = Rows()
     for label, names, flags in (("Fit, all suites", SINGLE, ()), ("Geometric, ordinary scans", ORDINARY, GEOMETRIC)):
-        errors, sureness = _joints([take for name in bench.some(names) for take in bench.takes(name, *flags)])
+        # Backwards, so as not to wait on the other tables' runs.
+        errors, sureness = _joints([take for name in bench.some(names)[::-1] for take in bench.takes(name, *flags)])
         bands = np.digitize(sureness, EDGES)
         rows[label] = {name: errors[bands == at].mean() if at in bands else "" for at, name in enumerate(BANDS)}
         gross, good = bands[errors > GROSS_MM] == 0, bands[errors <= GOOD_MM] == 0

@@ -94,7 +94,10 @@ def playback(bench: Bench) -> str:
 
     takes = {"`loot`, binary PLY": bench.data / "scans/loot"} | _studio_takes(bench)
     volpose_addon.register()
-    return markdown("Take", {label: measure(take, 10 if bench.is_trial else 180) for label, take in takes.items()})
+    rows = {label: measure(take, 10 if bench.is_trial else 180) for label, take in takes.items()}
+    for row in rows.values():
+        del row["MB gained"]  # which only the first take of a process shows
+    return markdown("Take", rows)
 
 
 def performance(bench: Bench) -> str:
