@@ -32,3 +32,20 @@ def shape_only() -> Iterator[None]:
 
 def is_shape_only() -> bool:
     return _shape_only.get()
+
+
+_expected: ContextVar[Sequence[int] | None] = ContextVar("expected", default=None)
+
+
+@contextmanager
+def expecting(numbers: Sequence[int]) -> Iterator[None]:
+    """A source that is read from meanwhile learns whose shapes will be asked for next, and may start on them."""
+    token = _expected.set(numbers)
+    try:
+        yield
+    finally:
+        _expected.reset(token)
+
+
+def expected_frames() -> Sequence[int] | None:
+    return _expected.get()

@@ -9,7 +9,7 @@ import numpy as np
 from ..estimate import Estimate
 from ..geometry.point_cloud import sample, voxels
 from ..model.errors import VolPoseError
-from ..model.frames import Frames, shape_only
+from ..model.frames import Frames, expecting, shape_only
 from ..model.placement import UPRIGHT, nearest_axis
 from ..model.rotations import unit
 from ..model.settings import Settings
@@ -43,16 +43,20 @@ def of_usual_size(frames: Frames, numbers: Sequence[int]) -> list[int]:
     return sorted(areas, key=lambda number: abs(areas[number] - np.median(list(areas.values()))))[:TRIES]
 
 
+def _outwards(numbers: Sequence[int], start: int) -> list[int]:
+    return [each for each in numbers if each > start] + [each for each in reversed(numbers) if each < start]
+
+
 def _spread(numbers: Sequence[int]) -> list[int]:
     return list(dict.fromkeys(int(numbers[int(at)]) for at in np.linspace(0, len(numbers) - 1, CANDIDATES)))
 
 
 def _areas(frames: Frames, numbers: Sequence[int]) -> dict[int, int]:
     """In voxels, for the readable ones among a few frames that are spread evenly."""
-    areas, size = {}, 0.0
-    for number in _spread(numbers):
+    areas, size, few = {}, 0.0, _spread(numbers)
+    for done, number in enumerate(few, 1):
         try:
-            with shape_only():
+            with shape_only(), expecting(few[done:]):
                 surface = drop_nonfinite(frames.read(number))
             points = sample(surface, 20_000, np.median(surface.points[::97], axis=0)).points
         except VolPoseError:
@@ -88,15 +92,25 @@ def _standing_axis(frames: Frames, estimate: Estimate, scan: NormalisedScan) -> 
 
 
 def rig_clearest(
-    frames: Frames, candidates: Iterable[int], settings: Settings, session_of: Callable[[Surface], Session]
+    frames: Frames,
+    candidates: Iterable[int],
+    settings: Settings,
+    session_of: Callable[[Surface], Session],
+    is_new: bool,
 ) -> Generator[tuple[float, str], None, tuple[int, Estimate, NormalisedScan]]:
-    """The best frame with its estimate. It yields its progress between tries."""
+    """The best frame with its estimate. It yields its progress between tries.
+
+    A take that `is_new` will be followed outwards from that frame, so its source is told to get the others ready.
+    """
     # The take itself will centre a fitted body's joints, so no cross-sections are cut.
-    quick = replace(settings, refine=False) if settings.method == "fit" else settings
+    # Nor do they gain from Blender's renders, which take as long as the rest of the fit.
+    renderer = "points" if settings.renderer == "auto" else settings.renderer
+    quick = replace(settings, refine=False, renderer=renderer) if settings.method == "fit" else settings
     best, least, tries, first_error = None, -np.inf, 0, None
     for number in candidates:
         try:
-            session = session_of(frames.read(number))
+            with expecting(_outwards(frames.numbers, number) if is_new else ()):
+                session = session_of(frames.read(number))
             tries += 1
             estimate = session.solve(quick, is_whole=True)
             if up := _standing_axis(frames, estimate, session.scan):

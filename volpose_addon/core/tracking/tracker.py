@@ -214,7 +214,9 @@ class Tracker:
         self, candidates: Iterable[int], saved: Mapping[str, NDArray[Any]], props: Sequence[FollowedProp] = ()
     ) -> Iterator[tuple[float, str]]:
         frames = WithoutProps(self._frames, props := props or self._props)
-        number, estimate, scan = yield from rig_clearest(frames, candidates, self._settings, self._session_of)
+        number, estimate, scan = yield from rig_clearest(
+            frames, candidates, self._settings, self._session_of, not saved
+        )
         samples, bind = FrameSampler(frames, scan), int(np.searchsorted(self._numbers, number))
         learnt = {name.removeprefix(_LEARNT): array for name, array in saved.items() if name.startswith(_LEARNT)}
         self._backend = (

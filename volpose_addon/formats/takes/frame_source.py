@@ -6,7 +6,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,11 @@ class FrameSource:
     notes: tuple[str, ...] = ()
     audio: Audio | None = None
     files: Mapping[int, Path] = field(default_factory=dict)  # by frame number, where each frame is one
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether its frames are worth decoding on another thread."""
+        return any(file.suffix.lower() in SLOW_SUFFIXES for file in islice(self.files.values(), 1))
 
     def rate(self, given: float | None = None) -> Rate:
         return Rate.of(given, self.fps, self.fps_from)
@@ -103,13 +109,13 @@ def open_frames(path: Path, importer: Importer | None, alone: bool, read_times: 
     known = partial(known, files=files, fps=series.fps, fps_from="the frames' names")
 
     if suffix in (*SUFFIXES, ".obj"):
-        numbers = list(files)
+        numbers, fetch = list(files), lru_cache(4)(_read_ahead)  # so that a file is asked for once
 
         def read(number: int) -> Surface:
             surface = read_scan(files[number], read_obj if suffix == ".obj" else None)
             at = bisect_left(numbers, number)
             for neighbour in numbers[max(at - 1, 0) : at + 2]:  # takes are read both ways
-                _read_ahead(files[neighbour])
+                fetch(files[neighbour])
             return surface
 
         fps, stated = stated_in(files[numbers[0]])
