@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 
 import cv2
 import numpy as np
@@ -21,6 +22,19 @@ def test_frames_stream_upright_and_hold_through_gaps_and_damage(bpy, scene, fram
     assert bpy.context.object.dimensions.z == pytest.approx(np.ptp(sample.points[:, 2]), abs=0.03)
     assert [shown(bpy, number) for number in (1, 9, 13, 16, 17, 99)] == [7, 9, 12, 15, 17, 19]
     assert bpy.context.object.data.color_attributes and len(bpy.data.meshes) == 1
+
+
+def test_the_frame_that_is_decoded_ahead_is_shown_only_in_its_turn_and_no_thread_is_left(bpy, scene, tmp_path):
+    for number in range(1, 10):
+        corners = "v 0 0 0\nv 1 0 0\nv 0 0 1.7\n" + "v 0 0 0\n" * number
+        (tmp_path / f"{number}.obj").write_text(f"{corners}f 1 2 3\n" * (number != 4))
+    bpy.ops.volpose.import_sequence(filepath=str(tmp_path), unit="m", up="z")
+    found, threads = [], threading.active_count()
+    for number in (1, 2, 3, 4, 5, 7, 9, 8, 7, 8, 2):
+        scene.frame_set(number)
+        found.append(len(bpy.context.object.data.vertices) - 3)
+        assert threading.active_count() <= threads
+    assert found == [1, 2, 3, 3, 5, 7, 9, 8, 7, 8, 2]
 
 
 def test_playback_survives_saving_moving_and_losing_the_frames(bpy, scene, frames, tmp_path):

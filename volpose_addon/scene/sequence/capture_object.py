@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import bpy
-import numpy as np
 
 from ...core.model.arrays import Bytes
 from ...core.model.errors import VolPoseError
@@ -17,7 +16,9 @@ def fill(capture: bpy.types.Object, surface: Surface, number: int) -> None:
     surface, stored, mesh = drop_nonfinite(surface), capture.volpose_stream, capture.data
     if surface.faces is not None:
         # A face that names a vertex twice can crash Blender, and validating the mesh takes longer than a frame.
-        surface = surface.with_faces((surface.faces != np.roll(surface.faces, 1, axis=1)).all(axis=1))
+        first, second, third = surface.faces.T
+        is_whole = (first != second) & (second != third) & (third != first)
+        surface = surface if is_whole.all() else surface.with_faces(is_whole)
         if not len(surface.faces if surface.faces is not None else ()):
             raise VolPoseError(f"Frame {number} has no faces; export it again.")
     if stored.take:

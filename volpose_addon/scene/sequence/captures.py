@@ -1,7 +1,7 @@
 """Which objects stream frames, and from where. The panel asks on every redraw, so nothing heavy is imported."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,8 @@ class PlaybackCache:
     path: str
     source: "FrameSource | None" = None
     shown: int | None = None
+    step: int = 0  # frames by which the playhead last moved
+    ahead: "dict[int, Surface]" = field(default_factory=dict)  # the frame that it should reach next, by number
     fault: str = ""
     deformer: Any = None  # while the frames are bent
     is_cached: bool = True  # its textures may be held by a renderer

@@ -2,8 +2,9 @@
 
 import json
 import os
-from bisect import bisect_right
-from contextlib import suppress
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from .captures import FORMAT_VERSION, cache_of, caches, is_capture, path_of, to_
 
 if TYPE_CHECKING:
     from ...core.model.arrays import Floats
+    from ...core.model.surface import Surface
     from ...formats.takes.frame_source import FrameSource
 
 STAND_INS = 10  # earlier frames to try in place of a damaged one
@@ -34,12 +36,28 @@ def show(capture: bpy.types.Object, number: int) -> None:
     index = max(bisect_right(numbers, number) - 1, 0)
     if numbers[index] == cache.shown:
         return
-    cache.shown, cache.fault = numbers[index], ""
-    for standing_in in [*reversed(numbers[max(index - STAND_INS, 0) : index + 1]), *numbers[index + 1 : index + 2]]:
-        try:
-            return fill(capture, cache.source.moved(to_object(capture)).read(standing_in), standing_in)
-        except VolPoseError as fault:
-            cache.fault = cache.fault or str(fault)
+    step = 0 if cache.shown is None else index - bisect_left(numbers, cache.shown)
+    is_steady = (abs(step) == 1 or step == cache.step != 0) and 0 <= index + step < len(numbers)
+    source, ready = cache.source.moved(to_object(capture)), cache.ahead
+    cache.shown, cache.step, cache.fault, cache.ahead = numbers[index], step, "", {}
+    with _decoding(source, numbers[index + step], cache.ahead) if is_steady else nullcontext():
+        for each in [*reversed(numbers[max(index - STAND_INS, 0) : index + 1]), *numbers[index + 1 : index + 2]]:
+            try:
+                return fill(capture, ready.get(each) or source.read(each), each)
+            except VolPoseError as fault:
+                cache.fault = cache.fault or str(fault)
+
+
+@contextmanager
+def _decoding(source: "FrameSource", number: int, frames: "dict[int, Surface]") -> Iterator[None]:
+    """Another core decodes a frame while Blender is busy. It is waited for, since no thread may outlive the call."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(source.read, number) if source.is_slow else None
+        yield
+    with suppress(VolPoseError):  # which is said when its turn comes
+        frames.update({number: coming.result()} if coming else {})
 
 
 def reload(capture: bpy.types.Object) -> None:
