@@ -18,14 +18,15 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..core.cleanup.cleanup import clean
 from ..core.geometry.decimation import Decimated
 from ..core.geometry.graphs import weld_vertices
+from ..core.geometry.nearest import NearestPoint
 from ..core.geometry.point_cloud import sample
 from ..core.model.arrays import Bytes, Floats, Indices
 from ..core.model.errors import VolPoseError
+from ..core.model.frames import shape_only
 from ..core.model.motion import Motion
 from ..core.model.parallel import THREADS, one_blas_thread
 from ..core.model.progress import Progress, no_progress
@@ -35,7 +36,7 @@ from ..core.performance import still
 from ..core.performance.clutter import Clutter
 from ..core.performance.frame_baking import Baked, FrameBaker, atlas_side
 from ..core.performance.morphs import Morphs, compressed
-from ..core.performance.oriented_points import OrientedPoints, cropped, oriented_points, quick_tree
+from ..core.performance.oriented_points import OrientedPoints, cropped, oriented_points
 from ..core.performance.registration import Deformation, Registration
 from ..core.performance.scan_skin import skin_of_scan
 from ..core.performance.skin import GUTTER_SIDE, TRIANGLES, Skin, lightened, share_in
@@ -57,6 +58,7 @@ from .track import CHECKPOINT_INTERVAL, SETTLING, duration
 T = TypeVar("T")
 MARGIN = 0.5  # metres on an adult round the skin, beyond which nothing is the person's own
 PART = 120  # frames of video between checkpoints
+KEPT_BYTES = 2**29  # of frames that wait for the second pass; the rest are decoded again
 STILL_SIDE = 1024  # texels, for the skin's own colours where the frames have none
 
 
@@ -102,7 +104,8 @@ def perform(
         start, typical = passes.first_frame()
         side = atlas_side(typical)
         side = side and (side if settings.video_size == "auto" else int(settings.video_size))
-        passes.total *= 2 if side else 1
+        if side:
+            passes.total, passes.room = 2 * passes.total, KEPT_BYTES
         points, read = oriented_points(typical), partial(work.read_offsets, len(mesh.points))
         rows, on_head = passes.track(start, points), share_in(mesh, skin.rest, "head")
         morphs = list(compressed(read, rows, mesh, on_head, settings.surface_tolerance, points.noise))
@@ -153,11 +156,28 @@ class _Passes:
         self.size = body_size(skin.rest)
         self.total, self._progress = len(timing.numbers), progress
         self._start: tuple[float, int] | None = None
+        self._kept: dict[int, Surface] = {}
+        self.room = 0  # bytes for more of those
         some = slice(None, None, len(mesh.points) // 300 + 1)
         self._outline = replace(mesh, points=mesh.points[some], weights=mesh.weights[some])
 
     def _read(self, row: int) -> Surface:
         return cropped(self._source.read(int(self._timing.numbers[row])), self._outline.posed(row), MARGIN * self.size)
+
+    def _read_first(self, row: int) -> Surface:
+        """Whole while there is room to keep it, and then only its shape."""
+        if self.room <= 0:
+            with shape_only():
+                return self._read(row)
+        self._kept[row] = frame = self._read(row)
+        textures = (*frame.textures.images, frame.textures.uvs) if frame.textures else ()
+        self.room -= sum(
+            each.nbytes for each in (frame.points, frame.colours, frame.faces, *textures) if each is not None
+        )
+        return frame
+
+    def _read_again(self, row: int) -> Surface:
+        return self._kept.pop(row, None) or self._read(row)
 
     def _report(self, done: int, doing: str) -> None:
         now = time.monotonic()
@@ -180,19 +200,19 @@ class _Passes:
         registration = Registration(
             mesh, scanned, closeness(mesh.points, self._skin.rest), on_hands, self.size, points.noise
         )
-        offsets, outset = registration.fit(start, points, quick_tree(points.points), registration.at_rest())
+        offsets, outset = registration.fit(start, points, NearestPoint(points.points), registration.at_rest())
         person = np.vstack([mesh.posed(start, offsets), *([props.posed(start)] if props else [])])
         clutter = Clutter(points, person, self.size)
 
-        def prepared(row: int, frame: Surface) -> tuple[OrientedPoints, KDTree]:
+        def prepared(row: int, frame: Surface) -> tuple[OrientedPoints, NearestPoint]:
             own = clutter.cleared(oriented_points(frame), props.posed(row) if props else None)
-            return own, quick_tree(own.points)
+            return own, NearestPoint(own.points)
 
         order, done = [*range(start, count), *range(start - 1, -1, -1)], int(work.state.get("tracked", 0))
         is_read = work.state.get("is_read", np.zeros(count, bool))
         last = Deformation(*(work.state[name] for name in vars(outset))) if done else outset
         saved = time.monotonic()
-        with closing(self._ahead(order[done:], prepared)) as frames:
+        with closing(self._ahead(order[done:], self._read_first, prepared)) as frames:
             for row, frame in frames:
                 last = outset if row in (start, start - 1) else last
                 if frame is not None:
@@ -222,7 +242,7 @@ class _Passes:
         repeats = np.diff([timing.span[0], *timing.numbers[rows[1:]], timing.span[1] + 1])
         for_still = np.linspace(0, len(rows) - 1, still.FRAMES).round()
         held, parts = work.state.get("held", unseen), int(work.state.get("parts", 0))
-        with closing(self._ahead(rows[done:], baked)) as frames:
+        with closing(self._ahead(rows[done:], self._read_again, baked)) as frames:
             while done < len(rows):
                 is_stopped = False
                 with video_writer(work.path / f"{parts}.mp4", timing.fps, unseen.shape) as write:
@@ -247,7 +267,7 @@ class _Passes:
         return video
 
     def _ahead(
-        self, rows: Sequence[int], prepare: Callable[[int, Surface], T]
+        self, rows: Sequence[int], frame_of: Callable[[int], Surface], prepare: Callable[[int, Surface], T]
     ) -> Generator[tuple[int, T | None], None, None]:
         """Each row's prepared frame, or None for a damaged one. Other threads work on the next few meanwhile.
 
@@ -256,7 +276,7 @@ class _Passes:
 
         def read(row: int) -> Surface | None:
             with suppress(VolPoseError):
-                return self._read(row)
+                return frame_of(row)
             return None
 
         def prepared(row: int, reading: Future[Surface | None] | Surface | None) -> T | None:

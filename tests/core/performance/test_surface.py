@@ -9,11 +9,12 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from volpose_addon.core.geometry.half_edges import area_normals
+from volpose_addon.core.geometry.nearest import NearestPoint
 from volpose_addon.core.model.surface import Surface, Textures
 from volpose_addon.core.performance import morphs
 from volpose_addon.core.performance.clutter import Clutter
 from volpose_addon.core.performance.frame_baking import Baked, FrameBaker
-from volpose_addon.core.performance.oriented_points import oriented_points, quick_tree
+from volpose_addon.core.performance.oriented_points import oriented_points
 from volpose_addon.core.performance.registration import Registration
 from volpose_addon.core.performance.skinned_mesh import SkinnedMesh
 from volpose_addon.core.performance.still import still_texture
@@ -46,7 +47,7 @@ def test_the_surface_turns_with_the_capture_without_sliding(skin, kind):
             frame = Surface(np.vstack([frame.points, floor]), None, np.vstack([faces, [9000, 9001, 9002]]))
         clutter = clutter or Clutter(oriented_points(frame), skin.points, 1.0)
         own = clutter.cleared(oriented_points(frame), None)
-        offsets, state = registration.fit(0, own, quick_tree(own.points), state)
+        offsets, state = registration.fit(0, own, NearestPoint(own.points), state)
     assert np.linalg.norm(offsets, axis=1).mean() > 0.025
     assert np.linalg.norm(skin.points + offsets - skin.points @ turn.T, axis=1).mean() < 0.005
 

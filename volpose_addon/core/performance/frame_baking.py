@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from ..geometry.nearest import NearestPoint
 from ..geometry.point_cloud import face_areas, sample
 from ..model.arrays import Bytes, Floats, Indices, Mask
 from ..model.rotations import cross, unit
@@ -187,16 +188,14 @@ class _Mesh:
         some, theirs = nodes.thinned(2000), OrientedPoints(middles, self._normals).thinned(300)
         vote = dots(theirs.normals, some.normals[quick_tree(some.points).query(theirs.points, eps=0.5)[1]]).mean()
         self._way = float(np.sign(vote)) if abs(vote) > WOUND else 0.0
-        self._tree = quick_tree(middles + self._way * self._lift * self._normals)
-        longest = np.quantile(np.abs(self._sides[0][:: len(first) // 500 + 1]).max(axis=1), 0.99)
-        self._reach = 1.5 * (FAR * size + longest)
+        self._tree = NearestPoint(middles + self._way * self._lift * self._normals)
         self.mosaic: Bytes | None = None
         if frame.textures:
             self.mosaic, self._boxes = _mosaic(frame.textures)
 
     def project(self, nodes: OrientedPoints) -> _Hits:
         places = nodes.points + abs(self._way) * self._lift * nodes.normals
-        faces = self._tree.query(places, eps=0.5, distance_upper_bound=self._reach)[1] % len(self._faces)
+        faces = self._tree.query(places, 0.5)[1]
         first, second, normals = (each.take(faces, axis=0) for each in (*self._sides, self._normals))
         offsets = nodes.points - self._origins.take(faces, axis=0)
         duals = np.stack([cross(second, normals), cross(normals, first)], axis=1)

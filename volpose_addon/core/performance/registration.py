@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
-from scipy.spatial import KDTree
 
 from ..geometry.conjugate_gradients import conjugate_gradients
+from ..geometry.nearest import NearestPoint
 from ..model.arrays import Floats, Indices, Mask
 from ..model.kinematics import rotate, transform
 from ..model.rotations import unit
@@ -98,7 +98,9 @@ class Registration:
         nodes, vertices = self._graph.means.shape
         return Deformation(np.zeros((nodes, 3), np.float32), np.zeros(vertices, np.float32), np.zeros(vertices, bool))
 
-    def fit(self, index: int, frame: OrientedPoints, tree: KDTree, before: Deformation) -> tuple[Floats, Deformation]:
+    def fit(
+        self, index: int, frame: OrientedPoints, tree: NearestPoint, before: Deformation
+    ) -> tuple[Floats, Deformation]:
         """The (vertices, 3) offsets at rest that put the skin onto a frame. The tree holds the frame's points."""
         skin, graph = self._skin, self._graph
         blend = skin.blend(index)
@@ -129,9 +131,9 @@ class Registration:
         """Both ways, by place and normal. A hidden side of a limb finds nothing that faces as it does."""
         frame = frame.thinned(2 * len(each.probes))
         own, theirs = (points.keys(TURN * each.reach) for points in (model.where(each.probes), frame))
-        gaps, found = quick_tree(theirs).query(own, eps=0.5, distance_upper_bound=3 * each.reach)
-        misses, drawn = quick_tree(own).query(theirs[::2], eps=0.5, distance_upper_bound=4 * each.reach)
-        ahead, back = np.flatnonzero(np.isfinite(gaps)), np.flatnonzero(np.isfinite(misses))
+        gaps, found = NearestPoint(theirs).query(own, 0.5)
+        misses, drawn = NearestPoint(own).query(theirs[::2], 0.5)
+        ahead, back = np.flatnonzero(gaps < 3 * each.reach), np.flatnonzero(misses < 4 * each.reach)
         far, farther = np.square(gaps[ahead] / each.reach), np.square(misses[back] / each.reach)
         far[~was_seen[each.probes[ahead]]] *= (each.reach / self._size / EMERGING) ** 2
         vertices = each.probes[np.append(ahead, drawn[back])]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..model.arrays import Bytes
+from ..model.arrays import Bytes, Mask
+from ..model.parallel import parallel_map
 from .frame_baking import Baked
 
 FRAMES = 15
@@ -19,18 +20,29 @@ def still_texture(frames: Sequence[Baked], unseen: Bytes) -> Bytes:
     small = [cv2.resize(frame.over(unseen), (FLOW_SIDE, FLOW_SIDE), interpolation=cv2.INTER_AREA) for frame in frames]
     greys = np.array([cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in small])
     usual = greys[np.abs(greys - np.median(greys, axis=0).astype(np.float32)).mean(axis=(1, 2)).argmin()]
-    side, finder = len(unseen), cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    side = len(unseen)
     grid = np.stack(np.meshgrid(*[np.arange(side, dtype=np.float32)] * 2), axis=2)
-    pictures, seen = [], []
-    for frame, grey in zip(frames, greys, strict=True):
-        flow = (finder.calc(usual, grey, None) / FLOW_SIDE).clip(-MOST_FLOW, MOST_FLOW)  # type: ignore[call-overload]
-        places = grid + cv2.resize(side * flow, (side, side))
-        pictures.append(cv2.remap(frame.over(unseen), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
-        seen.append(cv2.resize(frame.trust, (side, side)) > 0.5)
+
+    def warped(index: int) -> tuple[Bytes, Mask]:
+        """White where it is not seen, which sorts last."""
+        frame, finder = frames[index], cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        flow = (finder.calc(usual, greys[index], None) / FLOW_SIDE).clip(-MOST_FLOW, MOST_FLOW)  # type: ignore[call-overload]
+        places, is_seen = grid + cv2.resize(side * flow, (side, side)), cv2.resize(frame.trust, (side, side)) > 0.5
+        picture = cv2.remap(frame.over(unseen), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.copyTo(picture, is_seen.view(np.uint8), np.full_like(picture, 255)), is_seen  # type: ignore[return-value]
+
+    pictures, seen = zip(*parallel_map(warped, range(len(frames))), strict=True)
     median = np.empty_like(unseen)
     for rows in (slice(start, start + ROWS) for start in range(0, side, ROWS)):
-        is_seen = np.stack([each[rows] for each in seen], axis=-1)[:, :, None]
-        ordered = np.sort(np.where(is_seen, np.stack([each[rows] for each in pictures], axis=-1), 255), kind="stable")
-        middle = np.take_along_axis(ordered, is_seen.sum(axis=-1, keepdims=True) // 2, axis=-1)[..., 0]
-        median[rows] = np.where(is_seen.any(axis=-1), middle, unseen[rows])
+        counts = np.sum([each[rows] for each in seen], axis=0)[..., None]
+        middle = np.take_along_axis(_sorted([each[rows] for each in pictures]), counts[None] // 2, axis=0)[0]
+        median[rows] = np.where(counts > 0, middle, unseen[rows])
     return Baked(median, np.max([frame.trust for frame in frames], axis=0)).over(unseen)
+
+
+def _sorted(planes: list[Bytes]) -> Bytes:
+    """Along the list. For so few, exchanging whole planes is several times as fast as sorting each texel's own."""
+    for end in range(1, len(planes)):
+        for at in range(end, 0, -1):
+            planes[at - 1], planes[at] = np.minimum(planes[at - 1], planes[at]), np.maximum(planes[at - 1], planes[at])
+    return np.array(planes)

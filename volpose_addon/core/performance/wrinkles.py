@@ -1,11 +1,11 @@
 """What a deformation graph is too coarse for: heights along the normals. Lengths are in metres on an adult."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..geometry.conjugate_gradients import conjugate_gradients
 from ..geometry.half_edges import area_normals
 from ..geometry.laplacian import adjacency, averaging, edge_lengths, mesh_edges
+from ..geometry.nearest import NearestPoint
 from ..model.arrays import Floats, Indices, Mask
 from ..model.rotations import unit
 from .oriented_points import OrientedPoints, dots
@@ -35,14 +35,14 @@ class Wrinkles:
         self._faces, self._reach = skin.faces, size * REACH
 
     def fit(
-        self, model: OrientedPoints, frame: OrientedPoints, tree: KDTree, before: Floats
+        self, model: OrientedPoints, frame: OrientedPoints, tree: NearestPoint, before: Floats
     ) -> tuple[Floats, Floats, Mask]:
         """The model's points on the frame, their heights, and which of them the frame shows."""
         normals, start, reach = model.normals, KEPT * before, self._reach
         for _ in range(EVENING):
             normals = unit(normals + 2 * (self._around @ normals))
-        gaps, found = tree.query(model.points + start[:, None] * normals, eps=0.3, distance_upper_bound=2 * reach)
-        near = frame.where(np.minimum(found, len(frame.points) - 1))
+        gaps, found = tree.query(model.points + start[:, None] * normals, 0.3)
+        near = frame.where(found)
         cosines = dots(near.normals, normals)
         wanted = dots(near.points - model.points, near.normals + normals / 2) / np.maximum(cosines + 0.5, 0.5)
         # Judged by the height too, or hidden skin would creep out to the capture over some frames.
