@@ -15,3 +15,17 @@ def test_core_and_formats_import_neither_blender_nor_anything_slow(pytestconfig)
     done = subprocess.run([sys.executable, "-c", IMPORT_ALL], cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.strip() == ""
+
+
+def test_the_command_line_lists_a_batchs_inputs_without_scipy(pytestconfig, tmp_path):
+    for name in ("f_1.obj", "f_2.obj", "a.ply"):
+        (tmp_path / name).write_text("ply")
+    script = f"""
+import sys
+from pathlib import Path
+from volpose_addon.cli.takes import inputs_in, name_takes
+folder = Path({str(tmp_path)!r})
+print(len(inputs_in(folder, name_takes([folder, folder / "a.ply"]), [])), "scipy" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath, capture_output=True, text=True)
+    assert done.stdout.split() == ["3", "False"], done.stderr

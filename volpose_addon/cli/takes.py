@@ -74,7 +74,7 @@ def inputs_in(folder: Path, takes: Sequence[Take], others: Iterable[Path | None]
     """What a run reads, or what that refers to, as far as it may lie in a folder."""
     if not any(folder.iterdir()):
         return frozenset()
-    from ..formats.takes.virtual_take import files_of
+    from ..formats.takes.input_files import files_of
 
     files = chain(filter(None, others), *(files_of(take.path, take.is_sequence) for take in takes if take.path))
     names = {file.name.casefold() for file in folder.iterdir()}

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.vq import kmeans2, vq
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
@@ -108,6 +107,8 @@ def _by_heads(voxels: Floats, planes: Floats) -> list[Indices]:
     heads = [head for head, count in zip(heads, trunks, strict=True) if count > max(trunks.max() / 2, 30)]
     if len(heads) < 2:
         return whole
+    from scipy.cluster.vq import kmeans2, vq  # slow to import, and most scans show one person
+
     middles = kmeans2(ground[trunk], ground[heads], minit="matrix")[0]
     if pdist(middles).min() < TRUNKS_APART:
         return whole

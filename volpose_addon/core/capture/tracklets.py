@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ..geometry.colour import lab_colours
 from ..geometry.point_cloud import Cloud
@@ -70,6 +69,8 @@ class Tracklet:
 
 def link_tracklets(tracklets: list[Tracklet], count: int) -> list[list[Tracklet]]:
     """Each person's, from tracklets in the order of their starts. The first `count` are one of each person."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and most takes show one person
+
     people, waiting = [[tracklet] for tracklet in tracklets[:count]], tracklets[count:]
     for index, tracklet in enumerate(waiting):
         # Those that are there at the same time are different people, so they are weighed together.

@@ -6,7 +6,6 @@ from math import factorial, isqrt, pi, sqrt
 import numpy as np
 
 from ..model.arrays import Floats
-from ..model.rotations import unit
 
 CONSTANT = 0.5 / sqrt(pi)  # the harmonic of degree zero, which scales a splat's base colour
 
@@ -42,6 +41,7 @@ def rotated(coefficients: Floats, rotations: Floats) -> Floats:
 @cache
 def _probes(degree: int) -> tuple[Floats, Floats]:
     """Directions, and the matrix from a band's values there to its coefficients."""
-    trials = unit(np.random.default_rng(0).normal(size=(300, 2 * degree + 1, 3)))
+    trials = np.random.default_rng(0).normal(size=(300, 2 * degree + 1, 3))
+    trials /= np.linalg.norm(trials, axis=2, keepdims=True)
     best = trials[np.linalg.cond(band(degree, trials)).argmin()]
     return best.astype(np.float32), np.linalg.inv(band(degree, best)).astype(np.float32)

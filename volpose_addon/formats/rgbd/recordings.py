@@ -16,31 +16,18 @@ from ..video.container import open_container
 from .board_video import read_board_video
 from .camera_rig import read_camera_rig
 from .kinect import is_kinect, read_kinect
-from .rgbd_folder import read_picture_folder, subfolder
+from .places import children, depth_recordings_in
+from .rgbd_folder import read_picture_folder
 
 VIDEOS = (".mkv", ".mp4", ".mov", ".avi")
 MAX_CAMERAS = 64
-
-
-def depth_recordings_in(path: Path) -> list[Path]:
-    """The path itself if it is one depth camera's recording; else those in the folder."""
-
-    def is_one(place: Path) -> bool:
-        return bool(subfolder(place, "depth")) if place.is_dir() else place.suffix.lower() == ".mkv"
-
-    with reading(path):
-        return [path] if is_one(path) else [child for child in _children(path) if is_one(child)]
-
-
-def _children(path: Path) -> list[Path]:
-    return sorted(child for child in path.glob("*") if not child.name.startswith("."))
 
 
 def recordings_in(path: Path) -> list[Path]:
     """Videos count only where there is no depth."""
     if not path.is_dir():
         return [path]
-    return depth_recordings_in(path) or [child for child in _children(path) if child.suffix.lower() in VIDEOS]
+    return depth_recordings_in(path) or [child for child in children(path) if child.suffix.lower() in VIDEOS]
 
 
 def open_recordings(paths: Sequence[Path], intrinsics: Path | None = None) -> list[Recording]:

@@ -14,14 +14,11 @@ from ..config import Table, first_key, number, reading
 from ..errors import UnreadableError
 from ..frame_times import frame_numbers, frame_rate, times_of, tokens
 from ..intrinsics import camera_table, lens_from, transform_from
+from .places import subfolder
 
 PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".bmp")
 COLOUR_NAMES = ("colour", "color", "rgb", "image", "images")
 LONGEST_BASELINE = 0.5  # metres between a device's depth and colour cameras
-
-
-def subfolder(folder: Path, *names: str) -> Path | None:
-    return next((child for child in sorted(folder.iterdir()) if child.name.lower() in names and child.is_dir()), None)
 
 
 def read_picture_folder(folder: Path, intrinsics: Path) -> Recording:

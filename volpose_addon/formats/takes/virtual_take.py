@@ -4,7 +4,7 @@ It opens wherever a folder of frames does, so the tracker and playback need know
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
@@ -17,13 +17,11 @@ from ...core.model.frames import Frames
 from ..archive import Arrays, pack, unpack
 from ..atomic import atomic_path
 from ..config import reading
-from ..frame_files import find_frames
 from ..input_hash import Hasher, digest, key_of, version_1_hash
-from ..inputs import ALL_SUFFIXES, CACHE_SUFFIXES, SHAPE_SUFFIXES, TAKE_SUFFIX, UPRIGHT
-from ..intrinsics import find_intrinsics
+from ..inputs import SHAPE_SUFFIXES, TAKE_SUFFIX, UPRIGHT
 from ..output_paths import refuse_existing, writing_in
-from ..rgbd.recordings import depth_recordings_in, open_take
-from ..scans.references import referenced_files
+from ..rgbd.places import depth_recordings_in
+from ..rgbd.recordings import open_take
 from .frame_source import FrameSource, Importer, open_frames
 
 
@@ -85,7 +83,7 @@ def write_takes(origin: Origin, stem: Path, people: Sequence[Frames], overwrite:
     if not parts and not origin.is_recorded:
         return [origin.path]
     files = {stem.with_name(f"{stem.name}{end}{TAKE_SUFFIX}"): arrays for end, arrays in (parts or {"": {}}).items()}
-    refuse_existing((file for file in files if file.exists() and _read(file)[0] != origin), overwrite)
+    refuse_existing((file for file in files if file.exists() and read_take(file)[0] != origin), overwrite)
     facts = {
         "frames": _places(origin.path, stem.parent),
         "rig": origin.rig and _places(origin.rig, stem.parent),
@@ -106,7 +104,7 @@ def open_source(
     """A take file, or whatever `open_frames` takes."""
     if path.suffix.lower() != TAKE_SUFFIX or path.is_dir():
         return open_frames(path, importer, alone, read_times)
-    origin, arrays = _read(path)
+    origin, arrays = read_take(path)
     source = replace(origin.open(), name=path.stem)
     if not arrays:
         return source
@@ -114,21 +112,6 @@ def open_source(
     if not set(person.numbers) <= set(source.numbers):
         raise VolPoseError(f"{origin.path.name} has lost frames since {path.name} was made; bring them back.")
     return replace(source, numbers=person.numbers, read=person.read, stamp=lambda *frame: (source.stamp(*frame), whose))
-
-
-def files_of(path: Path, as_frames: bool) -> Iterator[Path]:
-    """An input's own files, and those that they refer to."""
-    yield path
-    with suppress(VolPoseError, OSError):  # the take will say so when it is read
-        if path.is_file() and path.suffix.lower() == TAKE_SUFFIX:
-            origin = _read(path)[0]
-            yield from filter(None, (origin.rig, *files_of(origin.path, True)))
-            return
-        for recording in depth_recordings_in(path):
-            yield from filter(None, (recording, find_intrinsics(recording), *recording.glob("*/*")))
-        is_series = as_frames and path.suffix.lower() not in CACHE_SUFFIXES
-        for file in find_frames(path, ALL_SUFFIXES).values() if is_series or path.is_dir() else [path]:
-            yield from (file, *referenced_files(file))
 
 
 def _places(path: Path, folder: Path) -> list[str]:
@@ -139,7 +122,7 @@ def _places(path: Path, folder: Path) -> list[str]:
     return places
 
 
-def _read(path: Path) -> tuple[Origin, Arrays]:
+def read_take(path: Path) -> tuple[Origin, Arrays]:
     with reading(path):
         facts, arrays = unpack(path.read_bytes(), path.name)
     if "frames" not in facts:
