@@ -74,7 +74,7 @@ class Settings:
     renderer: str = setting(
         "auto",
         "Renderer",
-        "What draws the first four views. Auto renders meshes in Blender and projects clouds directly",
+        "What draws the first four views. Auto renders a single mesh in Blender, and projects clouds and takes",
         Stage.SEE,
         choices={"auto": "Auto", "blender": "Blender", "points": "Point Projection"},
     )

@@ -103,9 +103,9 @@ def rig_clearest(
     A take that `is_new` will be followed outwards from that frame, so its source is told to get the others ready.
     """
     # The take itself will centre a fitted body's joints, so no cross-sections are cut.
-    # Nor do they gain from Blender's renders, which take as long as the rest of the fit.
+    # Nor does a take gain from Blender's renders, which take as long as the rest of the fit.
     renderer = "points" if settings.renderer == "auto" else settings.renderer
-    quick = replace(settings, refine=False, renderer=renderer) if settings.method == "fit" else settings
+    quick = replace(settings, refine=settings.refine and settings.method != "fit", renderer=renderer)
     best, least, tries, first_error = None, -np.inf, 0, None
     for number in candidates:
         try:
