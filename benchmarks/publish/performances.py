@@ -20,7 +20,7 @@ def _labelled(scores: dict[str, float]) -> dict[str, Cell]:
 
 def surface(bench: Bench) -> str:
     rows, peer = Rows(), bench.cases.dem_bones()
-    for capture in bench.some((bench.data / "takes/liam", bench.data / "takes/samba.npz")):
+    for capture in bench.some((bench.data / "takes/liam", bench.data / "takes/samba.npz"))[::-1]:
         glb, truths, is_tracked = _glb(bench, capture.stem), surfaces.captured(capture), capture.is_file()
         results = surfaces.exported(glb, range(0, len(truths), surfaces.EVERY))
         row = rows[f"`{capture.stem}`"] = _labelled(surfaces.figures(results, truths[:: surfaces.EVERY], is_tracked))

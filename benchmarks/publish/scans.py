@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..cases.joints import JOINTS
 from ..families import family_of, left_out
 from ..measures import DOUBTFUL, GOOD_MM, GROSS_MM, SCORED, Take, figures
 from ..score import summary
@@ -13,12 +14,14 @@ from .cases import ORDINARY, PEOPLE, SUITES
 
 GEOMETRIC = ("--method", "geometric")
 SINGLE = [name for name, suite in SUITES.items() if "frames" not in suite]
+PARTIAL = [name for name in SINGLE if "lacks" in SUITES[name]]
+PLAINLY = 0.05  # metres from where a body ends, past which a joint is plainly there or plainly absent
 EDGES, BANDS = (DOUBTFUL, 0.7, 0.85), ("Under 0.5", "0.5 to 0.7", "0.7 to 0.85", "Over 0.85")
 VIEWS = ("1", "2", "4", "8", "12")
 
 
 def _mean(takes: Sequence[Take], measure: str = "mpjpe") -> float:
-    rigged = [figures(take)[measure] for take in takes if take.result]
+    rigged = [figures(take)[measure] for take in takes if take.result and take.in_view(SCORED)]
     return float(np.mean(rigged)) if rigged else np.nan
 
 
@@ -92,8 +95,26 @@ def details(bench: Bench) -> str:
 
 
 def awkward(bench: Bench) -> str:
-    names = [name for name in SINGLE if name not in ORDINARY + PEOPLE]
+    names = [name for name in SINGLE if name not in (*ORDINARY, *PEOPLE, *PARTIAL)]
     return markdown("Suite", {f"`{name}`": _row(bench.takes(name)) for name in bench.some(names)})
+
+
+def _absent(takes: Sequence[Take]) -> dict[str, Cell]:
+    rigged, nothing = [take for take in takes if take.result], np.full(len(JOINTS), -np.inf)
+    beyond = np.array([take.truth.get("beyond", nothing)[take.columns(SCORED)] for take in rigged])
+    left_off = np.array([np.isin(SCORED, take.result.get("absent", ())) for take in rigged])
+    return {
+        "Takes that keep an absent joint": int(((beyond > PLAINLY) & ~left_off).any(axis=1).sum()),
+        "Takes that lose a joint": int(((beyond < -PLAINLY) & left_off).any(axis=1).sum()),
+    }
+
+
+def partial(bench: Bench) -> str:
+    rows = {f"`{name}`": _row(takes := bench.takes(name)) | _absent(takes) for name in PARTIAL}
+    names = bench.some([name for name in SINGLE if name not in PARTIAL])
+    whole = [take for name in names[::-1] for take in bench.takes(name)]
+    rows["All the whole bodies"] = {"Takes": len(whole), "Refused": _refused(whole), **_absent(whole)}
+    return markdown("Suite", rows)
 
 
 def confidence(bench: Bench) -> str:
