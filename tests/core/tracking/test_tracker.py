@@ -15,7 +15,7 @@ from volpose_addon.core.model.errors import VolPoseError
 from volpose_addon.core.model.settings import Settings
 from volpose_addon.core.model.skeleton import PAPER_JOINTS
 from volpose_addon.core.model.surface import Surface
-from volpose_addon.core.tracking.hinges import ARMS, ELBOWS, rehinged
+from volpose_addon.core.tracking.hinges import ARMS, ELBOWS, rehinged, unwound
 from volpose_addon.core.tracking.tracker import Tracker
 
 LIMBS = PAPER_JOINTS[3:]
@@ -116,6 +116,16 @@ def test_an_elbow_that_is_forced_backwards_is_bent_forwards_by_twisting_the_arm(
     assert np.abs(turned.angles[arms, 0]).max() < np.radians(60)
     assert np.abs(turned.rotations[arms[2::3]] - pose.rotations[arms[2::3]]).max() < 1e-4
     assert np.linalg.norm(turned.joints - pose.joints, axis=1).max() < 0.03
+
+
+def test_a_straight_arm_that_is_wound_to_its_limit_is_tried_unwound_with_the_hand_as_it_was():
+    pose = sample_pose()
+    pose.angles[np.ravel(ARMS)] = np.radians([[-110, 80, -40], [45, 5, 0], [75, 20, -40]] * 2)
+    pose.angles[ELBOWS[1], 1] = np.radians(80)
+    turned = unwound(pose, 0)
+    assert np.abs(turned.angles[ARMS[0], 0]).max() < np.radians(50)
+    assert np.abs(turned.rotations[ARMS[0][2]] - pose.rotations[ARMS[0][2]]).max() < 1e-4
+    assert unwound(turned, 0) is None and unwound(pose, 1) is None
 
 
 def test_arms_that_turn_over_unseen_while_they_are_straight_still_bend_as_elbows_do():

@@ -30,6 +30,7 @@ LEAST_SPREAD = np.radians(11)  # a take shows more of a joint's play than one sc
 KINK = np.radians(4)  # how far one bone of the spine turns otherwise than the rest
 _SPINE = slice(1, 4)
 _UPPER = ANCESTORS[:, JOINT["chest"]] > 0
+_ARMS = ANCESTORS[:, [JOINT["left_clavicle"], JOINT["right_clavicle"]]]
 # How much of its last step each angle repeats. A limb is too round to stop a twist that overshoots.
 MOMENTUM = np.array([0, 0.8, 0.8])
 NEAR, APART = 0.015, 0.035  # metres from the skin
@@ -43,6 +44,7 @@ class FrameFit:
     distance: float  # metres: the mean from the frame's points to the skin
     off_share: float  # from 0 to 1: the share of the points that are off the skin
     upper_off_share: float  # the same above the waist, where no skirt or coat tails swing
+    arm_off_shares: Floats  # (sides,): the same for each arm, with its shoulder
     stray_share: float  # the share that are far from it
     shares: Floats  # (bones,): the share that lie on each bone's part
     growth: float  # the logarithm of the scale by which the skin would fit the frame better
@@ -75,7 +77,13 @@ def align_model(
     parts, distances = PART[term.skin.bones][matches.partners], matches.distances / size
     shares = np.bincount(parts, distances < NEAR, len(PART))[PART] / len(parts)
     off, upper = distances**2 / (distances**2 + NEAR**2), _UPPER[parts]
-    offs = float(off.mean()), float(off[upper].sum() / max(upper.sum(), 1)), float(np.mean(distances > APART))
+    arms = _ARMS.take(parts, axis=0)
+    offs = (
+        float(off.mean()),
+        float(off[upper].sum() / max(upper.sum(), 1)),
+        off @ arms / np.maximum(arms.sum(axis=0), 1),
+        float(np.mean(distances > APART)),
+    )
     return FrameFit(pose, float(matches.distances.mean()), *offs, shares, scale_change(hessian, gradient, FREE))
 
 

@@ -1,5 +1,6 @@
 """Elbows. A straight arm does not show which way it will bend, so a fit or a track can have it half turned over."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,8 @@ ARMS = [[JOINT[f"{side}_{name}"] for name in ("shoulder", "elbow", "wrist")] for
 ELBOWS = [elbow for _, elbow, _ in ARMS]
 FORCED = np.radians(5)  # past its limits, for an elbow that may be bending about the wrong axis
 STRAINED = np.radians(3)  # the same, for one that does so in frame after frame
-STRAIGHT = np.radians(15)
+STRAIGHT, NEARLY_STRAIGHT = np.radians([15, 30])
+WOUND, UNWINDING = np.radians([90, 70])  # a shoulder's twist, and by how much less it may really be
 PLAIN = np.radians([25, 60])  # the bends that show the axis, and still leave the arm's two halves apart
 LASTING = 0.9  # the quantile over the frames, which passes over a few that were lost
 SLACK = np.radians(8)  # by which a frame may be further from those bends than the best one is
@@ -22,16 +24,28 @@ SLACK = np.radians(8)  # by which a frame may be further from those bends than t
 
 def rehinged(pose: Pose) -> Pose | None:
     """The same joints, with each upper arm twisted until its elbow bends as elbows do. None if neither is forced."""
-    angles, hands = pose.angles.copy(), {}
-    for (shoulder, elbow, wrist), excess in zip(ARMS, _excess(pose.angles), strict=True):
-        if excess > FORCED:
-            (along, across, _), swing = AXES[elbow], pose.swings[elbow]
-            twist = np.arctan2(np.cross(across, swing) @ along, across @ swing)
-            angles[shoulder, 0] = _wrapped(angles[shoulder, 0] + twist)
-            # A forearm takes half of its hand's twist.
-            angles[elbow] = _wrapped(angles[[elbow, wrist], 0].sum() - twist) / 2, np.linalg.norm(swing), 0
-            hands[wrist] = pose.rotations[wrist]
-    return replace(pose, angles=angles).turned_to(hands) if hands else None
+    forced = np.flatnonzero(_excess(pose.angles) > FORCED)
+    for side in forced:
+        (along, across, _), swing = AXES[ELBOWS[side]], pose.swings[ELBOWS[side]]
+        twist = np.arctan2(np.cross(across, swing) @ along, across @ swing)
+        pose = _twisted(pose, side, twist, (np.linalg.norm(swing), 0))
+    return pose if len(forced) else None
+
+
+def unwound(pose: Pose, side: int) -> Pose | None:
+    """A straight arm twisted back, if its shoulder is at its limit: the clavicle would else be turned to help."""
+    (twist, _, _), elbow = pose.angles[ARMS[side][:2]]
+    if abs(twist) < WOUND or elbow[1] > NEARLY_STRAIGHT:
+        return None
+    return _twisted(pose, side, -np.sign(twist) * UNWINDING, elbow[1:])
+
+
+def _twisted(pose: Pose, side: int, twist: float, bend: Sequence[float] | Floats) -> Pose:
+    """With the hand turned as it was. A forearm takes half of its hand's twist."""
+    (shoulder, elbow, wrist), angles = ARMS[side], pose.angles.copy()
+    angles[shoulder, 0] = _wrapped(angles[shoulder, 0] + twist)
+    angles[elbow] = _wrapped(angles[[elbow, wrist], 0].sum() - twist) / 2, *bend
+    return replace(pose, angles=angles).turned_to({wrist: pose.rotations[wrist]})
 
 
 def is_off_hinge(angles: Floats, bound: Floats) -> bool:

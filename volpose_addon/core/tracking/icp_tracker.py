@@ -15,14 +15,14 @@ from ..model.arrays import Floats, Indices
 from ..model.motion import Motion
 from ..model.parallel import parallel_map
 from ..model.rotations import nearest_rotations
-from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL_ERROR, HUMAN, Joints, with_more_error
+from ..model.skeleton import ALL_JOINTS, BODY_JOINTS, DOUBTFUL_ERROR, HUMAN, SIDES, Joints, with_more_error
 from ..triangulation.normalised_scan import ROUGH_VOXEL
 from .articulated_icp import FOLLOWING, FREE, SETTLING, FrameFit, align_model, extrapolate
 from .backend import FrameResult
 from .fingers import Fingers
 from .followed_props import FollowedProp
 from .frame_sampler import FrameSampler
-from .hinges import is_off_hinge, rehinged, showing_hinges
+from .hinges import is_off_hinge, rehinged, showing_hinges, unwound
 from .model_refinement import keyframes, refine_model
 from .prop_tracker import SUSPECT, PropTracker
 from .reinitialisation import fresh_poses
@@ -30,6 +30,7 @@ from .subject_model import SubjectModel, bind, bind_pose_of
 
 LOST_STRAYS = 0.008  # the share of a frame's points that a lost hand leaves far from the skin
 LOST_MISFIT = 0.12  # a rise in the share of points that are off the skin
+BETTER_ARM = 0.025  # a fall in the share of an arm's points that are off the skin
 ELSEWHERE = 0.08  # metres that a joint moves when it is found afresh
 UNSEEN = (0.2, 0.4)  # of a part's share of the bind frame's points: with less it is not shown, and with more it is
 FRAGMENT = 2.5  # a frame that shows so many times less of the body than the bind frame fixes none of it
@@ -85,6 +86,10 @@ class IcpTracker:
         unturned = best
         if turned := rehinged(best.pose):
             best = min(best, self._followed(turned, number), key=_misfit)
+        for side in range(len(SIDES)):
+            if turned := unwound(best.pose, side):
+                other = self._followed(turned, number)
+                best = other if other.arm_off_shares[side] < best.arm_off_shares[side] - BETTER_ARM else best
         # What no pose explains is cloth or a prop, and is not searched for again until it grows.
         if self._lost(best) or best.stray_share < self._usual.stray_share:
             self._usual = max(best, self._clear, key=lambda fit: fit.stray_share)
