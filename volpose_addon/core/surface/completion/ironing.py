@@ -43,6 +43,7 @@ MARGIN = 0.012  # round a fault, which is pressed with it
 SHELF = 0.7  # the cosine with the normals around and with the trunk's, under which a sleeve has left its edge there
 SHELF_MARGIN = 0.025
 TENSION = 0.02  # the width of a bump, over which it is held down more by stretching than by bending
+LOOSE = 0.025  # off the body: the least for a piece that pressing has cut off to go too
 WRINKLE = 0.004
 PASSES = 3
 BLOCK = 200_000  # faces at a time, which bounds the memory
@@ -138,6 +139,10 @@ def _without_faults(
         loose |= (geodesic_distances(lengths, shelves, SHELF_MARGIN) < np.inf) & on_trunk
         if not (loose := loose & ~is_held).any():
             break
+        # The tip of a strut goes with its base, however far from the seam it stands.
+        pieces = connected_components(len(moved), edges[~(loose | moved | filled)[edges].any(axis=1)])
+        is_tip = ~np.isin(pieces, pieces[is_held | on_skirt]) & (np.bincount(pieces, heights - LOOSE) > 0)[pieces]
+        loose |= is_tip & ~(moved | filled)
         # A fault that has stayed needs more room than it had.
         regions = connected_components(len(moved), edges[moved[edges].all(axis=1)])
         loose |= moved & np.isin(regions, regions[loose])
