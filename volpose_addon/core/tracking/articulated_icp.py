@@ -20,11 +20,12 @@ from .icp_term import IcpTerm
 from .subject_model import SubjectModel
 
 FREE = FreeParameters(BODY)
-# A round's points, its tolerance and surface error in metres, and its most steps.
-Rounds = Sequence[tuple[int, float, float, int]]
-FOLLOWING = ((700, 0.07, 0.0004, 5), (1500, 0.025, 0.0003, 5))  # from a rough guess to a near one
-SETTLING = ((6000, 0.02, 0.00012, 3),)  # from a near guess to the best one
+# A round's points, its tolerance and surface error in metres, the movement in metres that ends it, and its most steps.
+Rounds = Sequence[tuple[int, float, float, float, int]]
+FOLLOWING = ((700, 0.07, 0.0004, 0.028, 5), (1500, 0.025, 0.0003, 0.01, 5))  # from a rough guess to a near one
+SETTLING = ((2000, 0.02, 0.00012, 0.015, 3), (5000, 0.02, 0.00012, 0.015, 2))  # from a near guess to the best one
 FEWEST_FOR_EDGES = 2000  # points. The rounds with fewer are so far off that a busy pattern would hold them there.
+DENSER = 4  # times as many points of the skin as of the frame. A sparser skin is faceted, and a limb catches on it.
 STEADINESS = np.radians(9)  # how far an angle that the surface leaves open may stray from the guess
 LEAST_SPREAD = np.radians(11)  # a take shows more of a joint's play than one scan can
 KINK = np.radians(4)  # how far one bone of the spine turns otherwise than the rest
@@ -65,14 +66,16 @@ def align_model(
     prior = (steady * pose.angles + firm * usual) / (steady + firm), (steady + firm) ** -0.5
     weights = model.rigidity * model.point_information
     levels = None if frame.colours is None else brightness(frame.colours)
-    for count, tolerance, error, most_steps in rounds:
+    for count, tolerance, error, settled, most_steps in rounds:
         edges = model.edges if count >= FEWEST_FOR_EDGES else None
-        term = IcpTerm(model.leading(2 * count), weights, frame.points[:count], tolerance, error, size, edges, levels)
+        term = IcpTerm(
+            model.leading(DENSER * count), weights, frame.points[:count], tolerance, error, size, edges, levels
+        )
         for _ in range(most_steps):
             matches, linearised = term.match(pose)
             hessian, gradient = equations(pose, [linearised, *pins], FREE, *prior)
             before, pose = pose, advanced(pose, FREE, -balanced_solve(hessian, gradient))
-            if np.linalg.norm(pose.joints - before.joints, axis=1)[: len(BODY)].max() < 0.4 * tolerance * size:
+            if np.linalg.norm(pose.joints - before.joints, axis=1)[: len(BODY)].max() < settled * size:
                 break
     parts, distances = PART[term.skin.bones][matches.partners], matches.distances / size
     shares = np.bincount(parts, distances < NEAR, len(PART))[PART] / len(parts)
