@@ -18,7 +18,8 @@ def test_announced_frames_are_decoded_once_each_and_only_as_far_ahead_as_memory_
         return Surface(np.broadcast_to(float(number), (points, 3)))
 
     reader, order = read_ahead.ReadAhead(read, range(80)), [*range(31, 80), *range(29, -1, -1)]
-    reader(0)
+    with shape_only(), expecting([]):
+        reader(0)
     with expecting(order):
         reader(30)
     for thread in set(threading.enumerate()) - before:
@@ -26,4 +27,4 @@ def test_announced_frames_are_decoded_once_each_and_only_as_far_ahead_as_memory_
     assert sorted(decoded) == sorted([0, 30, *order[:waiting]])
     with shape_only():
         assert [reader(number).points[0, 0] for number in order] == order
-    assert sorted(decoded) == [0, *range(80)]
+    assert sorted(decoded) == [0] * (waiting < 4) + [*range(80)]

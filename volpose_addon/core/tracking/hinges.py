@@ -1,6 +1,5 @@
 """Elbows. A straight arm does not show which way it will bend, so a fit or a track can have it half turned over."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,7 +27,7 @@ def rehinged(pose: Pose) -> Pose | None:
     for side in forced:
         (along, across, _), swing = AXES[ELBOWS[side]], pose.swings[ELBOWS[side]]
         twist = np.arctan2(np.cross(across, swing) @ along, across @ swing)
-        pose = _twisted(pose, side, twist, (np.linalg.norm(swing), 0))
+        pose = _twisted(pose, side, twist, np.array([np.linalg.norm(swing), 0]))
     return pose if len(forced) else None
 
 
@@ -40,7 +39,7 @@ def unwound(pose: Pose, side: int) -> Pose | None:
     return _twisted(pose, side, -np.sign(twist) * UNWINDING, elbow[1:])
 
 
-def _twisted(pose: Pose, side: int, twist: float, bend: Sequence[float] | Floats) -> Pose:
+def _twisted(pose: Pose, side: int, twist: float, bend: Floats) -> Pose:
     """With the hand turned as it was. A forearm takes half of its hand's twist."""
     (shoulder, elbow, wrist), angles = ARMS[side], pose.angles.copy()
     angles[shoulder, 0] = _wrapped(angles[shoulder, 0] + twist)

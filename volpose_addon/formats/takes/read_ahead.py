@@ -26,6 +26,7 @@ class ReadAhead:
         self._depth = THREADS  # until a frame's size is known
         self._expected: dict[int, None] = {}  # in order
         self._coming: dict[int, Future[Surface]] = {}
+        self._surveyed: dict[int, Surface] = {}  # read to choose the bind frame, and kept for their turn
         self._queue: deque[tuple[int, Future[Surface]]] = deque()
         self._threads: list[Thread] = []
 
@@ -35,9 +36,12 @@ class ReadAhead:
             self._start(self._following(number))
         while own and not own.done() and self._decode_next():
             pass
-        surface = own.result() if own else self._read(number)
+        kept = self._surveyed.pop(number, None) if is_shape_only() else None
+        surface = own.result() if own else kept or self._read(number)
         size = surface.points.nbytes + (0 if surface.faces is None else surface.faces.nbytes)
         self._depth = min(max(MOST_BYTES // (size + 1), THREADS), MOST_FRAMES)
+        if is_shape_only() and expected_frames() is not None and len(self._surveyed) < self._depth // 4:
+            self._surveyed[number] = surface
         return surface
 
     def _following(self, number: int) -> list[int]:
@@ -54,7 +58,7 @@ class ReadAhead:
     def _start(self, wanted: list[int]) -> None:
         for number in self._coming.keys() - set(wanted):
             self._coming.pop(number).cancel()
-        for number in (number for number in wanted if number not in self._coming):
+        for number in (number for number in wanted if number not in self._coming and number not in self._surveyed):
             self._coming[number] = Future()
             self._queue.append((number, self._coming[number]))
         self._threads = [thread for thread in self._threads if thread.is_alive()]
