@@ -81,6 +81,14 @@ def test_a_snowman_is_refused():
         api.rig(api.scan(points), detector=blind)
 
 
+def test_a_hoop_is_refused():
+    around, across = np.random.default_rng(0).uniform(0, 2 * np.pi, (2, 40_000))
+    radii = 1 + 0.25 * np.cos(across)
+    points = np.column_stack([radii * np.cos(around), 0.25 * np.sin(across), 1.25 + radii * np.sin(around)])
+    with pytest.raises(VolPoseError, match="place markers"):
+        api.rig(api.scan(points), detector=blind)
+
+
 def test_markers_find_a_figure_however_it_lies(chibi):
     (pose, surface), turn = chibi, Rotation.random(random_state=1)
     markers = {name: tuple(100 * turn.apply(place)) for name, place in markers_of(pose).items()}

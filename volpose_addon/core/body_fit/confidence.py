@@ -36,6 +36,7 @@ UNRECOGNISED = 0.2  # an animal can reach 0.18
 PRESENT = 0.25  # a head, hand or foot with less of its skin on the scan is missing from it
 TEMPERATURE = 0.03  # a difference in cost at which another hypothesis is a third as likely
 UNEXPLAINABLE = 0.62  # a cost
+ONE_SIDED_COST = 0.42  # under which a scan from one side is a person, although the views are unsure
 DRAWN_ERROR = 0.05  # metres: a caricature's surface does not say where its rigger would put a joint
 UNRESOLVED = 0.2  # the confidence of fingers that are only relaxed
 _ABOVE = np.maximum(PARENTS, 0)
@@ -72,6 +73,8 @@ def fitted_joints(
     variances = ((FACTORS[name] * sign) ** 2 for name, sign in signs_of_error(fit, found, score).items())
     confidence = confidence_from_error(np.sqrt(sum(variances, _USUAL**2)))
     unrecognised = score < UNRECOGNISED and np.median(confidence[BODY]) < DOUBTFUL
+    # From one side, the views can only half agree. Every joint is then doubtful.
+    unrecognised &= fit.outer.seen_from is None or fit.hypotheses[0].cost > ONE_SIDED_COST
     if not is_corrected and (fit.hypotheses[0].cost > UNEXPLAINABLE or unrecognised):
         raise NoPersonError(
             f"No human body fits the scan (the best leaves {found.unexplained:.0%} of its surface unexplained); "

@@ -23,13 +23,17 @@ from .held_objects import clear_of, held_balls, with_plain_hands
 from .hypotheses import cropped_detections, orientation_hypotheses
 from .icp_term import body_term
 from .landmarks import BODY, LANDMARK, LANDMARK_NAMES, Landmarks3D, landmark_skin
-from .limb_proposals import LIMBS
-from .loose_clothing import under_cloth, without_skirt
+from .limb_proposals import LIMBS, is_drawn_up
+from .loose_clothing import robed_prior, under_cloth, without_skirt
 from .multi_start import Hypothesis, MultiStart
 
 POLISH_POINTS, POLISH_STEPS = 2000, 3
 POLISH_TOLERANCE = 0.015  # metres
 BASIN = 0.05  # metres: a pin further than this from its joint may belong to another basin
+ENLARGED, FOLDED_KNEE = 1.3, np.radians(45)  # the body's scale in the working space, and the bend of both knees
+ADULT_POINTS = 7500  # of an outer surface, in loose clothes
+_KNEES = [JOINT[f"{side}_knee"] for side in SIDES]
+NO_SKIRT = 0.09  # the cost that it is worth to explain the cloth too
 OVERRULED = 0.07  # metres: a landmark this far from the best hypothesis was wrong
 
 
@@ -44,11 +48,22 @@ class BodyFit:
 
 
 def fit_body(scan: NormalisedScan, seen: Landmarks3D, settings: Settings) -> BodyFit:
-    outer = without_skirt(scan.outer, seen)
+    search = _explored(scan, without_skirt(scan.outer, seen), seen)
+    pose = search.best.pose
+    if pose.scale > ENLARGED and is_drawn_up(pose) and pose.angles[_KNEES, 1].min() > FOLDED_KNEE:
+        # The views took the folded legs for short ones, and the room between them may have passed for a skirt.
+        size = max(len(scan.outer.points) / ADULT_POINTS, 1) ** 0.5
+        skirted = search.outer.covered and _explored(scan, replace(search.outer, size=size), seen)
+        search = _explored(scan, replace(scan.outer, size=size), seen)
+        search = skirted if skirted and skirted.best.cost < search.best.cost - NO_SKIRT else search
+    return finished(search, scan, settings, held_balls(search.outer, search.best.pose))
+
+
+def _explored(scan: NormalisedScan, outer: OuterSurface, seen: Landmarks3D) -> MultiStart:
     search = MultiStart(outer, under_cloth(seen, outer))
     search.explore(under_cloth(landmarks, outer) for landmarks in orientation_hypotheses(scan))
     search.redetect(lambda pose: cropped_detections(scan, pose))
-    return finished(search, scan, settings, held_balls(search.outer, search.best.pose))
+    return search
 
 
 def refit_body(
@@ -113,5 +128,7 @@ def _polished(fit: BodyFit, settings: Settings, pins: tuple[PointConstraint, ...
     for _ in range(POLISH_STEPS):
         pose, held = with_likely_hands(pose)
         modes = [mode for mode in modes if mode not in held]
-        pose = step(pose, terms, FreeParameters(bones, modes, scale=True), *hand_prior(pose))
+        pose = step(
+            pose, terms, FreeParameters(bones, modes, scale=True), *robed_prior(fit.outer, pose, *hand_prior(pose))
+        )
     return replace(fit, pose=with_likely_hands(pose)[0])

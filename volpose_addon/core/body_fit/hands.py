@@ -36,6 +36,7 @@ LANDMARK_ERROR = 0.007  # metres
 FOREARM_TWIST = 5  # degrees from its share
 RESOLVED = 0.3  # the support that landmarks need to be believed
 SURE = 0.5  # and that they need to tell which way a fist is turned
+WRUNG = 2.2  # radians of the forearm, past which the surface must bear the landmarks out
 TWISTS = (-1.6, 1.0)  # radians of the forearm, which are tried without landmarks
 FIST_REACH = 0.13  # metres from the wrist: a hand that reaches further is no fist
 FIST = ((0, 75), (0, 95), (0, 55))  # degrees of bend and lean, at each joint of a finger
@@ -106,7 +107,24 @@ def find_hand(side: str, pose: Pose, cloud: Cloud, whole: OuterSurface, fingers:
     cameras = [view_rig.camera(*view, HAND_PIXELS) for view in HAND_VIEWS]
     detections = Subject(arm, spacing, detect_hand).see(view_rig, cameras)
     landmarks, support = _landmarks(Rays.back_project(detections), view_rig.centre)
-    return Hand(side, term, landmarks, support * (support.mean() > RESOLVED))
+    return borne_out(pose, Hand(side, term, landmarks, support * (support.mean() > RESOLVED)))
+
+
+def borne_out(pose: Pose, hand: Hand) -> Hand:
+    """Without landmarks that wring the forearm, unless the surface agrees. The network can take a palm for a back."""
+    if not hand.support.any() or abs(_twist_seen(pose, hand)[0]) < WRUNG:
+        return hand
+    blind = replace(hand, support=np.zeros(21))
+    return min((blind, hand), key=lambda each: _cost(posed_hand(pose, each), each))
+
+
+def _twist_seen(pose: Pose, hand: Hand) -> tuple[float, Floats]:
+    """The forearm's whole twist and the hand's rotation, as the landmarks have them."""
+    wrist, elbow = JOINT[f"{hand.side}_wrist"], JOINT[f"{hand.side}_elbow"]
+    both = pose.skinned(hand_landmark_skin(hand.side)), hand.landmarks
+    palm = [(points[9] - points[0], points[5] - points[17]) for points in both]
+    turned = pose.turned_to({wrist: turn(palm[0], palm[1]) @ pose.rotations[wrist]})
+    return float((turned.angles[[wrist, elbow], 0].sum() + 3.4) % (2 * np.pi) - 3.4), turned.rotations[wrist]
 
 
 def _landmarks(rays: Rays, near: Floats) -> tuple[Floats, Floats]:
@@ -150,13 +168,10 @@ def with_likely_hands(pose: Pose) -> tuple[Pose, list[int]]:
 
 def posed_hand(pose: Pose, hand: Hand) -> Pose:
     """The body with one hand turned and curled to lie on its points."""
-    wrist, elbow = JOINT[f"{hand.side}_wrist"], JOINT[f"{hand.side}_elbow"]
     if hand.support.any():
-        both = pose.skinned(hand_landmark_skin(hand.side)), hand.landmarks
-        palm = [(points[9] - points[0], points[5] - points[17]) for points in both]
-        turned = pose.turned_to({wrist: turn(palm[0], palm[1]) @ pose.rotations[wrist]})
-        start = _twisted(pose, hand.side, (turned.angles[wrist, 0] + turned.angles[elbow, 0] + 3.4) % (2 * np.pi) - 3.4)
-        return _settled(start.turned_to({wrist: turned.rotations[wrist]}).within_limits(), hand)
+        twist, rotation = _twist_seen(pose, hand)
+        start = _twisted(pose, hand.side, twist).turned_to({JOINT[f"{hand.side}_wrist"]: rotation})
+        return _settled(start.within_limits(), hand)
     starts = [pose, *(_twisted(pose, hand.side, twist) for twist in TWISTS)]
     return min((_settled(each, hand) for each in starts), key=lambda each: _cost(each, hand))
 

@@ -35,6 +35,7 @@ class SurfaceTerm:
     size: float = 1.0  # of the part that is fitted, as a share of a whole body's
     shown: Floats | float = 1.0  # for each point of the skin: 0 where cloth hides it
     hair: float = HAIR
+    weights: tuple[tuple[float, float], tuple[float, float]] = SCAN_WEIGHTS, SKIN_WEIGHTS
     cut: Floats | None = None  # (4,): a plane past which the skin has no scan to lie on
 
     def __call__(self, pose: Pose) -> Residuals:
@@ -42,8 +43,8 @@ class SurfaceTerm:
         to_skin, to_scan, seen = self.match(posed)
         # Clothes keep the scan off the skin, but nothing lets the skin out of the scan.
         rows = (
-            to_skin.weighted(np.where(to_skin.heights > 0, *SCAN_WEIGHTS), self.tolerance, error),
-            to_scan.weighted(np.where(to_scan.heights > 0, *SKIN_WEIGHTS) * seen, self.tolerance, error),
+            to_skin.weighted(np.where(to_skin.heights > 0, *self.weights[0]), self.tolerance, error),
+            to_scan.weighted(np.where(to_scan.heights > 0, *self.weights[1]) * seen, self.tolerance, error),
         )
         gradients, residuals = map(np.concatenate, zip(*rows, strict=True))
         return Residuals(posed, np.append(to_skin.partners, np.arange(len(seen))), gradients, residuals)
@@ -86,9 +87,12 @@ def body_term(outer: OuterSurface, count: int, tolerance: float, pose: Pose | No
     for root, reach in outer.stumps:
         skin = skin[np.flatnonzero(_reaches(skin, JOINT[root]) < reach)]
     points, normals = outer.points[:count], outer.normals[:count]
-    spacing = 1.1 * (ADULT_AREA / len(points)) ** 0.5
+    size = outer.size
+    spacing = 1.1 * size * (ADULT_AREA / len(points)) ** 0.5
     shown = 1.0 - np.isin(skin.bones, [JOINT[name] for name in outer.covered])
-    return SurfaceTerm(skin, points, normals, spacing, tolerance, outer.seen_from, shown=shown, cut=outer.cut)
+    return SurfaceTerm(
+        skin, points, normals, spacing, size * tolerance, outer.seen_from, size, shown=shown, cut=outer.cut
+    )
 
 
 def _reaches(skin: Skin, root: int) -> Floats:

@@ -10,8 +10,8 @@ from ..body_model.joint_limits import ANCESTORS
 from ..body_model.pose import Pose
 from ..body_model.template import JOINT, template
 from ..model.arrays import Floats
-from ..model.rotations import unit
-from ..model.skeleton import SIDES
+from ..model.rotations import turn, unit
+from ..model.skeleton import LEFT, SIDES, UP
 from ..scan.outer_surface import OuterSurface
 from ..triangulation.coverage import distances_to_sticks
 from .landmarks import LANDMARK, Landmarks3D
@@ -24,6 +24,9 @@ DRAWN_UP = 0.6  # metres from the pelvis to each ankle
 # Degrees of twist, bend and lean at the hip, the knee and the ankle.
 _CROSSED_OVER, _CROSSED_UNDER = ((100, -82, 45), (0, 122, 0), (0, 30, 0)), ((100, -72, 55), (0, 140, 0), (0, 30, 0))
 _ON_HEELS, _KNEES_UP = ((0, -65, 3), (0, 155, 0), (0, 60, 0)), ((0, -135, 3), (0, 125, 0), (0, 20, 0))
+_KNEES_HIGH = (0, -148, 3), (0, 140, 0), (0, 20, 0)
+_LEG_BONES = [JOINT[f"{side}_{joint}"] for side in SIDES for joint in ("hip", "knee", "ankle")]
+SEAT = 0.12  # metres from the ground to a seated pelvis
 SEATED = ((_CROSSED_OVER, _CROSSED_UNDER), (_CROSSED_UNDER, _CROSSED_OVER), (_ON_HEELS,) * 2, (_KNEES_UP,) * 2)
 
 
@@ -61,6 +64,8 @@ def proposals(limb: Limb, pose: Pose, outer: OuterSurface, count: int) -> list[L
     upper, lower = np.linalg.norm(hinge - root), np.linalg.norm(end - hinge)
     hinges = _at_length(root, inside, upper)[:16]
     paths = np.array([(hinge, end) for hinge in hinges for end in _at_length(hinge, inside, lower)[:12]])
+    if limb.joints[1] in outer.covered:  # only the foot shows
+        paths = np.array([((root + end) / 2, end) for end in _at_length(root, inside, upper + lower)])
     if not len(paths):
         return []
     hinges, ends = paths.swapaxes(0, 1)
@@ -90,15 +95,30 @@ def proposals(limb: Limb, pose: Pose, outer: OuterSurface, count: int) -> list[L
     return found
 
 
+def is_drawn_up(pose: Pose) -> bool:
+    ankles = pose.joints[[JOINT[f"{side}_ankle"] for side in SIDES]]
+    return bool(np.linalg.norm(ankles - pose.place, axis=1).max() < DRAWN_UP * pose.scale)
+
+
 def seated_poses(pose: Pose) -> Iterator[Pose]:
     """Someone whose legs are drawn up, in each way of sitting on the ground. There the views mistake the legs."""
-    if np.linalg.norm(pose.joints[[JOINT[f"{side}_ankle"] for side in SIDES]] - pose.place, axis=1).max() > DRAWN_UP:
+    if not is_drawn_up(pose):
         return
-    legs = [JOINT[f"{side}_{joint}"] for side in SIDES for joint in ("hip", "knee", "ankle")]
     for left, right in SEATED:
         angles = pose.angles.copy()
-        angles[legs] = np.radians([*left, *right])
+        angles[_LEG_BONES] = np.radians([*left, *right])
         yield replace(pose, angles=angles, shape=0 * pose.shape)
+
+
+def hugging_knees(pose: Pose, ground: float) -> Pose:
+    """Seated at that height, with the knees up under the chin, where the arms hide them."""
+    angles, trunk = pose.angles.copy(), pose.joints[JOINT["neck"]] - pose.place
+    angles[1 : JOINT["neck"]], angles[_LEG_BONES] = 0, np.radians(_KNEES_HIGH * 2)
+    heading, place = (
+        turn((UP, LEFT), (trunk, pose.heading @ LEFT)),
+        np.append(pose.place[:2], ground + SEAT * pose.scale),
+    )
+    return replace(pose, place=place, heading=heading, angles=angles, shape=0 * pose.shape)
 
 
 def _at_length(start: Floats, places: Floats, length: float | np.floating) -> Floats:

@@ -4,6 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..body_model.joint_limits import SPREAD, USUAL
+from ..body_model.pose import Pose
+from ..body_model.template import JOINT
+from ..model.arrays import Floats
 from ..model.keypoints import both
 from ..model.rotations import unit
 from ..model.skeleton import FRONT
@@ -18,6 +22,7 @@ COVERED = ("pelvis", "left_hip", "right_hip")
 SHINS = ("left_knee", "right_knee")
 STANDING, ROBE = 0.6, 0.7  # metres from the hips to the ankles, and the share of those that a robe reaches past
 KNEES_AHEAD, HIDDEN_ERROR = 0.04, 0.08  # metres
+ROBED_KNEE = 10, 4  # degrees of bend: the usual, and its spread
 
 
 def without_skirt(outer: OuterSurface, landmarks: Landmarks3D) -> OuterSurface:
@@ -43,6 +48,18 @@ def without_skirt(outer: OuterSurface, landmarks: Landmarks3D) -> OuterSurface:
     return replace(
         outer, points=outer.points[kept], normals=outer.normals[kept], covered=COVERED + SHINS * bool(is_robe)
     )
+
+
+def robed_prior(
+    outer: OuterSurface, pose: Pose, usual: Floats = USUAL, spread: Floats = SPREAD
+) -> tuple[Floats, Floats]:
+    """Usual angles and their spread. Long bent legs would fit a robe too, so one is taken to be straight."""
+    if not set(SHINS) <= set(outer.covered):
+        return usual, spread
+    usual, spread = usual.copy(), spread.copy()
+    knee = min((JOINT[name] for name in SHINS), key=lambda knee: pose.angles[knee, 1])
+    usual[knee, 1], spread[knee, 1] = np.radians(ROBED_KNEE)
+    return usual, spread
 
 
 def under_cloth(landmarks: Landmarks3D, outer: OuterSurface) -> Landmarks3D:

@@ -7,17 +7,19 @@ import numpy as np
 
 from ..body_model.pose import Pose
 from ..body_model.solver import SHAPE_TAIL, FreeParameters, PointConstraint, pose_prior_cost, step
-from ..body_model.template import template
+from ..body_model.template import JOINT, template
 from ..model.corrections import Corrections
-from ..model.skeleton import SIDES
+from ..model.skeleton import LEFT, SIDES
 from ..scan.outer_surface import OuterSurface
 from .fit_metrics import FitMetrics, measure_fit, metric_term
 from .icp_term import body_term
 from .landmarks import BODY, LANDMARK_REACH, Landmarks3D, landmark_skin
-from .limb_proposals import LIMBS, Limb, proposals, seated_poses
+from .limb_proposals import LIMBS, Limb, hugging_knees, is_drawn_up, proposals, seated_poses
+from .loose_clothing import robed_prior
 
 # What an odd pose, an odd shape and contradicting the views cost, beside the surface's misfit.
 POSE_COST, SHAPE_COST, CONTRADICTION_COST = 0.0006, 0.0004, 0.1
+CROSSING_COST = 0.03
 LEAST_OVERLAP = 0.55  # the share of a limb's skin that must lie on the scan
 WELL_EXPLAINED = 0.03  # the share of the scan that may be far from the skin
 POOR = 0.35  # a cost
@@ -50,7 +52,7 @@ class MultiStart:
         pose = start or landmarks.first_pose()
         free = FreeParameters(BODY, template().modes("build", "size", "layer"), scale=True)
         for term in self._rough:
-            pose = step(pose, [term, landmarks.constraint, *self.pins], free)
+            pose = step(pose, [term, landmarks.constraint, *self.pins], free, *robed_prior(self.outer, pose))
         self.hypotheses.append(Hypothesis(pose, landmarks, self._cost(pose)))
 
     def explore(self, alternatives: Iterable[Landmarks3D]) -> None:
@@ -64,6 +66,15 @@ class MultiStart:
         if self._troubled():
             for start in seated_poses(self.best.pose):
                 self.attempt(Landmarks3D.of(start).moved({}, forget=_LEGS), start)
+            if is_drawn_up(pose := self.best.pose):
+                start = hugging_knees(pose, self.outer.points[:, 2].min())
+                thighs = {
+                    name: start.joints[JOINT[name]]
+                    for name in ("pelvis", *_LEGS)
+                    if name.endswith(("pelvis", "hip", "knee"))
+                }
+                self.attempt(Landmarks3D.of(pose).moved(thighs), start)
+                self.attempt(Landmarks3D.of(self.hypotheses[-1].pose), self.hypotheses[-1].pose)
         self.free_limbs()
 
     def redetect(self, detect: Callable[[Pose], Iterable[Landmarks3D]]) -> None:
@@ -110,7 +121,14 @@ class MultiStart:
     def _cost(self, pose: Pose) -> float:
         squares = np.sum((pose.skinned(landmark_skin()) - self.seen.places) ** 2, axis=1) / self.seen.errors**2
         contradicted = np.mean(squares / (squares + (2 * LANDMARK_REACH) ** 2))
-        return float(self._metric.misfit(pose) + oddness(pose) + CONTRADICTION_COST * contradicted)
+        return float(self._metric.misfit(pose) + oddness(pose) + CONTRADICTION_COST * contradicted + _crossing(pose))
+
+
+def _crossing(pose: Pose) -> float:
+    """What it costs that an elbow lies past the middle of the chest, as it does when arms are drawn into long hair."""
+    elbows, chest = pose.joints[[JOINT[f"{side}_elbow"] for side in SIDES]], JOINT["upper_chest"]
+    outwards = (elbows - pose.joints[chest]) @ pose.rotations[chest] @ LEFT * [1, -1]
+    return CROSSING_COST * float(np.sum(outwards < 0))
 
 
 def oddness(pose: Pose) -> float:

@@ -43,7 +43,7 @@ def fit_by_shape(
         )
     else:
         ups = likely_ups(rough.points, settings.up) if person.floor is None else [person.floor[0]]
-        search = CaricatureSearch(outer, cloud, is_at_rest=is_symmetric(outer.points, ups[0]))
+        search = CaricatureSearch(outer, cloud, is_at_rest=is_symmetric(outer.points, ups[0]), ups=ups)
         found = search.hypotheses(pose for up in ups for pose in upright_starts(outer.points, up))
         if not (found := [hypothesis for hypothesis in found if is_figure(hypothesis, outer)]):
             return None

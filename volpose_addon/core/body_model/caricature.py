@@ -7,7 +7,7 @@ import numpy as np
 from ..model.arrays import Floats
 from ..model.kinematics import ancestor_matrix, blend_bones, forward_kinematics, transform
 from ..model.rotations import unit
-from ..model.skeleton import ALL_JOINTS, FRONT, HUMAN, LEFT, UP, kind_of
+from ..model.skeleton import ALL_JOINTS, FRONT, HUMAN, LEFT, SIDES, UP, kind_of
 
 PREFIX = "caricature_"
 _HIPS, _CHEST = ("pelvis", "spine"), ("chest", "upper_chest", "clavicle")
@@ -16,7 +16,7 @@ _HIPS, _CHEST = ("pelvis", "spine"), ("chest", "upper_chest", "clavicle")
 @dataclass(frozen=True)
 class Stretch:
     bones: tuple[str, ...]
-    way: str  # "along" or "round" each bone; the body's "width", "depth" or "height"; or "all" ways
+    way: str  # "along" or "round" each bone; the body's "width", "depth" or "height"; "all" ways; or "apart"
     spread: float  # one standard deviation, as a share of the template's size
     least: float = 0.3  # of that size
 
@@ -41,11 +41,12 @@ STRETCHES = {
     "hand_girth": Stretch(("wrist",), "round", 0.3, 0.7),
     "leg": Stretch(("hip", "knee"), "along", 0.15, 0.2),
     "shin": Stretch(("knee",), "along", 0.03),
+    "stance": Stretch(("hip",), "apart", 0.25, 0.4),
     "thigh_girth": Stretch(("hip",), "round", 0.2),
     "shin_girth": Stretch(("knee",), "round", 0.3),
     "foot_width": Stretch(("ankle",), "width", 0.3, 0.5),
     "foot_depth": Stretch(("ankle",), "depth", 0.2, 0.5),
-    "foot_height": Stretch(("ankle",), "height", 0.25, 1.0),
+    "foot_height": Stretch(("ankle",), "height", 0.25, 0.7),
 }
 SPREADS = np.array([stretch.spread for stretch in STRETCHES.values()])
 LEAST = np.array([stretch.least - 1 for stretch in STRETCHES.values()]) / SPREADS  # standard deviations
@@ -54,7 +55,7 @@ LEAST = np.array([stretch.least - 1 for stretch in STRETCHES.values()]) / SPREAD
 def stretched_bones(joints: Floats, tails: Floats) -> Floats:
     """(STRETCHES, bones, 3, 3): what one standard deviation of each adds to each bone's linear map."""
     along, kinds = unit(tails - joints), [kind_of(name) for name in ALL_JOINTS]
-    ways = {"along": along[:, :, None] * along[:, None], "all": np.eye(3)}
+    ways = {"along": along[:, :, None] * along[:, None], "all": np.eye(3), "apart": np.zeros((3, 3))}
     ways |= {"round": np.eye(3) - ways["along"]}
     ways |= {way: np.outer(axis, axis) for way, axis in {"width": LEFT, "depth": FRONT, "height": UP}.items()}
     changes = []
@@ -72,4 +73,8 @@ def caricature_modes(points: Floats, weights: Floats, joints: Floats, tails: Flo
     for linear in np.eye(3) + stretched_bones(joints, tails):
         heads = joints[0] + forward_kinematics(HUMAN.parents, linear, joints[..., None])[..., 0]
         modes.append(transform(blend_bones(weights, linear, joints, heads), points) - points)
+    # Legs stand apart by more or less than the trunk's girth would have them.
+    hips = [ALL_JOINTS.index(f"{side}_hip") for side in SIDES]
+    sideways = weights @ ancestor_matrix(HUMAN.parents)[:, hips] @ (joints[hips] * LEFT)
+    modes[list(STRETCHES).index("stance")] = STRETCHES["stance"].spread * sideways
     return np.stack(modes, axis=-1).astype(np.float32)

@@ -82,6 +82,22 @@ def step(
     return advanced(pose, free, -balanced_solve(hessian, gradient))
 
 
+def bounded_step(
+    pose: Pose, terms: Sequence[Term], free: FreeParameters, least: Floats, usual: Floats, spread: Floats
+) -> Pose:
+    """As `step`, but no free mode goes under its least amount, and the rest are solved for with those held there."""
+    hessian, gradient = equations(pose, terms, free, usual, spread)
+    rows, room = len(gradient) - len(least) + np.arange(len(least)), least - pose.shape[list(free.modes)]
+    change = -balanced_solve(hessian, gradient)
+    for _ in range(3):
+        if not (under := change[rows] < room - 1e-3).any():
+            break
+        hessian[rows[under], rows[under]] += _HELD
+        gradient[rows[under]] -= _HELD * room[under]
+        change = -balanced_solve(hessian, gradient)
+    return advanced(pose, free, change)
+
+
 def equations(
     pose: Pose, terms: Sequence[Term], free: FreeParameters, usual: Floats = USUAL, spread: Floats = SPREAD
 ) -> tuple[Floats, Floats]:

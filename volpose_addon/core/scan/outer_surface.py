@@ -27,6 +27,7 @@ class OuterSurface:
     cameras: tuple[Camera, ...]
     depths: tuple[Floats, ...]  # for each camera, in pixels
     covered: tuple[str, ...] = ()  # the bones under loose cloth that has been left out
+    size: float = 1.0  # of the person, as a share of an adult, where the working space shows them enlarged
     cut: Floats | None = None  # (4,): the outward normal and offset of a plane at which the scan ends short of the body
     stumps: tuple[tuple[str, float], ...] = ()  # the root of each limb that ends early, and after how many bones
 
