@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from ..body_model.caricature import LEAST, PREFIX
 from ..body_model.joint_limits import SPREAD, USUAL
 from ..body_model.pose import Pose
-from ..body_model.solver import FreeParameters, PointConstraint, bounded_step
+from ..body_model.solver import FreeParameters, PointConstraint, Term, bounded_step
 from ..body_model.template import JOINT, template
 from ..geometry.point_cloud import Cloud
 from ..model.arrays import Floats
@@ -89,7 +89,7 @@ class CaricatureSearch:
         term = replace(body_term(self.outer, count, tolerances[0], pose), weights=DOLL_WEIGHTS)
         usual, spread = (_STRAIGHT, _AT_REST) if self.is_at_rest else (USUAL, _STIFFER)
         for tolerance in tolerances:
-            terms = [replace(term, tolerance=tolerance), *self.pins]
+            terms: list[Term] = [replace(term, tolerance=tolerance), *self.pins]
             pose = bounded_step(pose, terms, free, LEAST, usual, spread).within_sizes()
             if self.is_at_rest:
                 pose = replace(pose, angles=(pose.angles + pose.angles[_OPPOSITE] * _MIRRORED) / 2)

@@ -22,7 +22,7 @@ COVERED = ("pelvis", "left_hip", "right_hip")
 SHINS = ("left_knee", "right_knee")
 STANDING, ROBE = 0.6, 0.7  # metres from the hips to the ankles, and the share of those that a robe reaches past
 KNEES_AHEAD, HIDDEN_ERROR = 0.04, 0.08  # metres
-ROBED_KNEE = 10, 4  # degrees of bend: the usual, and its spread
+ROBED_KNEES = (10, 4), (12, 9)  # degrees of bend, the usual and its spread, for the straighter one and the other
 
 
 def without_skirt(outer: OuterSurface, landmarks: Landmarks3D) -> OuterSurface:
@@ -57,8 +57,8 @@ def robed_prior(
     if not set(SHINS) <= set(outer.covered):
         return usual, spread
     usual, spread = usual.copy(), spread.copy()
-    knee = min((JOINT[name] for name in SHINS), key=lambda knee: pose.angles[knee, 1])
-    usual[knee, 1], spread[knee, 1] = np.radians(ROBED_KNEE)
+    knees = sorted((JOINT[name] for name in SHINS), key=lambda knee: pose.angles[knee, 1])
+    usual[knees, 1], spread[knees, 1] = np.radians(ROBED_KNEES).T
     return usual, spread
 
 
