@@ -21,7 +21,8 @@ class Cloud:
     colours: Bytes | None  # (n, 3)
 
     def where(self, chosen: Mask | Indices) -> "Cloud":
-        return Cloud(self.points[chosen], None if self.colours is None else self.colours[chosen])
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen  # taking rows is quicker than indexing them
+        return Cloud(self.points.take(rows, axis=0), None if self.colours is None else self.colours.take(rows, axis=0))
 
     def mapped(self, linear: Floats) -> "Cloud":
         return replace(self, points=(self.points @ linear.T).astype(np.float32))
