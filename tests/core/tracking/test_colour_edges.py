@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from volpose_addon.core.body_model.pose import Pose
 from volpose_addon.core.body_model.template import Skin
@@ -27,15 +28,25 @@ def skin_and_edges(paint):
     return Skin(points, normals, weights, np.zeros((900, 3, 0))), find_edges(points, normals, sheet(4000, paint), 1.0)
 
 
-def test_stripes_show_a_slide_that_the_shape_hides_though_the_light_has_changed():
-    (skin, edges), frame = skin_and_edges(stripes), sheet(1000, lambda x: stripes(x) + 12, slid=0.012)
+@pytest.mark.parametrize(
+    ("paint", "slid"),
+    [
+        (lambda x: stripes(x) + 12, 0.012),
+        (lambda x: 0.5 * stripes(x), 0.012),
+        (lambda x: stripes(2.3 * x), 0),
+        (lambda x: 0 * x, 0),
+    ],
+    ids=["paler", "darker", "another pattern", "black"],
+)
+def test_stripes_show_a_slide_that_the_shape_hides_in_any_light_and_other_colours_show_nothing(paint, slid):
+    (skin, edges), frame = skin_and_edges(stripes), sheet(1000, paint, slid=0.012)
     term = IcpTerm(skin, np.ones(len(skin)), frame.points, 0.02, 0.001, 1.0, edges, brightness(frame.colours))
     place, rest = np.zeros(3), np.zeros((BONES, 3))
     for _ in range(3):
         pose = Pose(place, np.eye(3), rest, bind_pose=bind_pose_of(rest, rest))
         rows = term.match(pose)[1](pose)
         place = place - np.linalg.lstsq(rows.gradients, rows.residuals, rcond=None)[0] * [1, 0, 1]
-    assert np.abs(place - [0.012, 0, 0]).max() < 0.003
+    assert np.abs(place - [slid, 0, 0]).max() < 0.003
 
 
 def test_shading_is_no_edge():

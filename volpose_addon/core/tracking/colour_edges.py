@@ -17,12 +17,24 @@ FLICKER = 8.0  # levels of sRGB by which a place's brightness varies between fra
 VAGUEST = 0.025  # metres on an adult: an edge that is located less well than this is left out
 DEPTH_ERROR = 0.006  # metres on an adult: an edge that is located so well counts as much as the surface does
 REACH = 4 * DEPTH_ERROR  # past which a residual loses weight
+ALIKE = (0.5, 0.75)  # correlations with the bind frame, between which a frame's colours come to be trusted
+FEWEST = 20  # points on edges
 GRADIENT, LEVEL, GAIN = slice(0, 3), 3, 4  # the columns of a table of edges
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def brightness(colours: Bytes) -> Floats:
     return colours.astype(np.float32) @ _LUMA
+
+
+def agreement(expected: Floats, seen: Floats) -> tuple[float, float]:
+    """The factor that undoes a frame's change of exposure, and from 0 to 1 how far its colours are the bind frame's.
+
+    They are not where they stay with a camera or a lamp, or where they show heights or normals.
+    """
+    if len(seen) < FEWEST or not seen.std() * expected.std() > 0:
+        return 1.0, 0.0
+    return float(expected.mean() / seen.mean()), float(np.interp(np.corrcoef(expected, seen)[0, 1], ALIKE, (0, 1)))
 
 
 def no_edges(count: int) -> Floats:

@@ -11,7 +11,7 @@ from ..body_model.template import Skin
 from ..geometry.nearest import NearestPoint
 from ..model.arrays import Floats, Indices
 from ..model.kinematics import rotate
-from .colour_edges import GAIN, GRADIENT, LEVEL, REACH
+from .colour_edges import GAIN, GRADIENT, LEVEL, REACH, agreement
 
 SLACK = 0.22  # of a distance, by which a partner may be further than the nearest point
 STALE = 0.05  # metres on an adult that any of the skin moves before its tree is built again
@@ -66,7 +66,8 @@ class IcpTerm:
         edges = self.edges.take(partners, axis=0)
         gradients = rotate(posed.blend.take(partners, axis=0), edges[:, GRADIENT])
         expected = edges[:, LEVEL] - np.einsum("nc,nc->n", offsets.take(own, axis=0), gradients)
-        residuals = edges[:, GAIN] * self.brightness[own] - expected
-        weights = self.weights[partners] / (1 + (residuals / (REACH * self.size)) ** 2)
+        exposure, trust = agreement(expected / edges[:, GAIN], self.brightness[own])
+        residuals = edges[:, GAIN] * self.brightness[own] * exposure - expected
+        weights = trust * self.weights[partners] / (1 + (residuals / (REACH * self.size)) ** 2)
         scales = np.sqrt(weights / len(self.points)) / (self.error * self.size)
         return [(partners, gradients * scales[:, None], residuals * scales)]
