@@ -35,6 +35,7 @@ from .triangulation.robust_triangulation import Consensus
 
 Renderer = Callable[[Surface, Sequence[Camera]], list[Bytes]]
 DEFAULTS = Settings()
+POOR_COST, POOR_SCORE = 0.51, 0.27  # of the fit and of the views
 
 
 class Session:
@@ -85,7 +86,10 @@ class Session:
             if self._by_shape is None and (is_new or may_lack or corrections == UNCORRECTED):
                 try:
                     estimate = self._run(UNCORRECTED, progress)
-                    if not (may_lack and self._find_part()) and corrections == UNCORRECTED:
+                    if (
+                        not (may_lack and (self._find_part() or self._find_doll(progress)))
+                        and corrections == UNCORRECTED
+                    ):
                         return estimate
                 except NoPersonError:
                     is_found = (may_lack and self._find_part(is_refused=True)) or self._find_by_shape(progress)
@@ -111,6 +115,11 @@ class Session:
             self._seen = self._seen if found[0] is self._scan else None
             (self._scan, self._by_shape), self._is_partial = found, True
         return bool(found)
+
+    def _find_doll(self, progress: Progress) -> bool:
+        """In place of a human body that has only just escaped refusal."""
+        cost = self._first_fit[1].hypotheses[0].cost if self._first_fit else 0
+        return cost > POOR_COST and self.scan.hypotheses[0].score < POOR_SCORE and self._find_by_shape(progress)
 
     def _run(self, corrections: Corrections, progress: Progress) -> Estimate:
         settings = self._settings

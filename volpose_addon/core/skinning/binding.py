@@ -22,7 +22,7 @@ from .weights import Weights
 # Lengths are in metres on an adult.
 TURN = 0.03  # a proxy's point that faces a right angle away counts as 1.4 times this much further off
 DOUBT = 0.012  # between two limbs whose distances differ by less, the surface around decides
-LIMB_REACH = 0.04
+LIMB_REACH, DOLL_REACH = 0.04, 0.1
 SNUG = 0.035  # a patch further than this from the proxy takes its weights from its neighbours
 WEIGHT_REACH, HAND_REACH, CLOTH_REACH = 0.016, 0.005, 0.06
 TORN = 0.07  # two patches that part by this much as the limbs spread were only touching
@@ -30,6 +30,7 @@ SKIRT_HOLD = 0.5  # the least confidence in a skirt's weights, however loose it 
 LEG_HOLD = 30.0  # times as much where a leg comes out of it, or its skin would stretch with the cloth
 ARMPIT = (0.03, 0.1)  # down the arm, where the blend with the trunk fades out
 FIST = 0.16  # the mean strain past which opening a hand would ruin it
+DOLL_RADIUS = 0.3  # of the points of a stout figure that has about the area of an adult, from their middle
 SPARE_BONES = 3
 _PARTS = {"head": "head", "shoulder": "arm", "elbow": "forearm", "wrist": "hand", "hip": "thigh", "knee": "shin"}
 _PARTS |= {"ankle": "foot", "toe": "foot"}
@@ -68,6 +69,8 @@ def scenery_in(surface: Surface, joints: Joints, proxy: ProxyBody) -> Mask:
 def normalised(surface: Surface, joints: Joints, proxy: ProxyBody) -> tuple[Surface, Joints, ProxyBody]:
     """Round the pelvis, and at an adult's size. A point that is not finite becomes a stray."""
     origin, size, proxy = joints.positions[0], body_size(joints), proxy.within(joints)
+    if proxy.is_doll:  # whose limbs say nothing of its bulk
+        size = max(size, float(np.linalg.norm(proxy.points.std(axis=0))) / DOLL_RADIUS)
 
     def placed(points: Floats) -> Floats:
         return np.nan_to_num((points - origin) / size, nan=1e3).clip(-1e3, 1e3).astype(np.float32)
@@ -110,7 +113,8 @@ def _patch_weights(
     shares = proxy.weights @ np.eye(len(names), dtype=np.float32)[part_of_bone]
     keys = np.hstack([patches.centres, TURN * patches.normals]).astype(np.float32)
     proxy_keys = np.hstack([proxy.points, TURN * proxy.normals]).astype(np.float32)
-    probabilities = _part_probabilities(patches, _distances(keys, proxy_keys, shares.argmax(axis=1), len(names)))
+    distances = _distances(keys, proxy_keys, shares.argmax(axis=1), len(names))
+    probabilities = _part_probabilities(patches, distances, DOLL_REACH if proxy.is_doll else LIMB_REACH)
     parts = probabilities.argmax(axis=1)
     table, correspondences = _transferred(keys, parts, proxy_keys, proxy.weights, shares)
     offsets, outwards = patches.centres - proxy.points[correspondences], proxy.normals[correspondences]
@@ -132,7 +136,7 @@ def _patch_weights(
     for side in SIDES:
         _part_armpit(table, patches.centres, labels, joints, side)
     holders = find_props(patches, heights, facing, labels, scenery)
-    rigid = scenery | (holders >= 0)
+    rigid = scenery | (holders >= 0) & (not proxy.is_doll)
     wrists = np.array([joints.names.index(f"{side}_wrist") for side in SIDES])
     table[rigid] = np.eye(len(joints.names))[np.where(scenery, 0, wrists[holders])[rigid]]
     cloth, is_skirt = find_skirt(patches, labels, heights, joints)
@@ -150,6 +154,7 @@ def _patch_weights(
     joined = (
         (_link_stretch(patches, table, joints) < TORN) | same_hand | on_leg[ends].all(axis=1) & cloth[ends].any(axis=1)
     )
+    joined |= proxy.is_doll  # which lies too loosely in a figure to tell where its limbs only touch
     patches = _trimmed(surface.points, patches, probabilities, ends[~joined & ~rigid[ends].any(axis=1)])
     patches = patches.with_links(joined & ~rigid[ends].any(axis=1))
     reach = np.select([cloth, in_hand], [CLOTH_REACH, HAND_REACH], WEIGHT_REACH)[patches.links].mean(axis=1)
@@ -254,13 +259,13 @@ def _distances(keys: Floats, proxy_keys: Floats, proxy_parts: Indices, count: in
     return distances
 
 
-def _part_probabilities(patches: SurfaceGraph, distances: Floats) -> Floats:
+def _part_probabilities(patches: SurfaceGraph, distances: Floats, reach: float) -> Floats:
     """Labels diffuse along the surface, but hardly across the crease where two limbs meet."""
     least = distances.min(axis=1, keepdims=True)
     probabilities = np.exp((least - distances) / DOUBT)
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     confidence = probabilities.max(axis=1) ** 2 / (1 + (least[:, 0] / SNUG) ** 2) + 1e-5
-    return patches.smoothed(probabilities, confidence, patches.without_folds(LIMB_REACH))
+    return patches.smoothed(probabilities, confidence, patches.without_folds(reach))
 
 
 def _link_stretch(patches: SurfaceGraph, table: Floats, joints: Joints) -> Floats:

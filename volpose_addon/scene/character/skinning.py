@@ -56,7 +56,7 @@ def bind_skins(build: SkinBuild) -> Steps[None]:
         free, whole = _round_painted(skin, binding.weights[mine], joints, groups, build.own_groups)
         was_bound = SCANNED in mesh.attributes
         kept = ~binding.scenery[mine] | was_bound
-        _cut(mesh, points, whole, joints, kept, parting=build.binding is None)
+        _cut(mesh, points, whole, joints, kept, parting=build.binding is None and not build.proxy.is_doll)
         write_groups(skin, free[kept], groups)
         attributes.write(mesh, SCANNED, "FLOAT_VECTOR", "POINT", points[kept])
         sign_groups(skin, free[kept].matrix if whole is free else read_groups(skin, groups))
