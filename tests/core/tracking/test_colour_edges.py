@@ -5,7 +5,7 @@ from volpose_addon.core.body_model.pose import Pose
 from volpose_addon.core.body_model.template import Skin
 from volpose_addon.core.geometry.point_cloud import Cloud
 from volpose_addon.core.model.skeleton import ALL_JOINTS
-from volpose_addon.core.tracking.colour_edges import brightness, find_edges
+from volpose_addon.core.tracking.colour_edges import GAIN, brightness, find_edges
 from volpose_addon.core.tracking.icp_term import IcpTerm
 from volpose_addon.core.tracking.subject_model import bind_pose_of
 
@@ -50,4 +50,4 @@ def test_stripes_show_a_slide_that_the_shape_hides_in_any_light_and_other_colour
 
 
 def test_shading_is_no_edge():
-    assert not skin_and_edges(lambda x: 128 + 250 * x)[1].any()
+    assert not skin_and_edges(lambda x: 128 + 250 * x)[1][:, GAIN].any()

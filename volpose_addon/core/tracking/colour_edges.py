@@ -18,7 +18,7 @@ VAGUEST = 0.025  # metres on an adult: an edge that is located less well than th
 DEPTH_ERROR = 0.006  # metres on an adult: an edge that is located so well counts as much as the surface does
 REACH = 4 * DEPTH_ERROR  # past which a residual loses weight
 ALIKE = (0.5, 0.75)  # correlations with the bind frame, between which a frame's colours come to be trusted
-FEWEST = 20  # points on edges
+FEWEST = 20  # points on the skin
 GRADIENT, LEVEL, GAIN = slice(0, 3), 3, 4  # the columns of a table of edges
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -42,7 +42,7 @@ def no_edges(count: int) -> Floats:
 
 
 def find_edges(places: Floats, normals: Floats, frame: Cloud, size: float) -> Floats:
-    """(n, 5): the brightness's gradient and level at each place on a frame, each times the gain; and that gain.
+    """(n, 5): the brightness's gradient and level at each place on a frame, and its gain.
 
     The gain turns levels into metres of surface error, and is zero away from edges.
     """
@@ -52,6 +52,7 @@ def find_edges(places: Floats, normals: Floats, frame: Cloud, size: float) -> Fl
     tree = KDTree(frame.points, 32, balanced_tree=False, compact_nodes=False)
     gaps, near = tree.query(places, NEIGHBOURS, eps=0.5)
     levels = brightness(frame.colours).take(near)
+    edges[:, LEVEL] = levels.mean(axis=1)
     own = np.flatnonzero((gaps[:, 0] < ON_THE_SCAN * size) & (levels.std(axis=1) > FLICKER / 2))
     offsets, levels, normals = frame.points[near[own]] - places[own, None], levels[own, :, None], normals[own, None]
     offsets -= offsets @ normals.swapaxes(1, 2) * normals
@@ -61,6 +62,6 @@ def find_edges(places: Floats, normals: Floats, frame: Cloud, size: float) -> Fl
     gradients = np.linalg.solve(moments, offsets.swapaxes(1, 2) @ levels)
     spreads = np.sqrt(np.mean((levels - offsets @ gradients) ** 2, axis=(1, 2)) + FLICKER**2)
     is_sharp = np.linalg.norm(gradients[..., 0], axis=1) * VAGUEST * size > spreads
-    table = np.column_stack([gradients[..., 0], (means - middles @ gradients)[:, 0], np.ones(len(own))])
-    edges[own] = table * (is_sharp * DEPTH_ERROR * size / spreads)[:, None]
+    table = np.column_stack([gradients[..., 0], (means - middles @ gradients)[:, 0], DEPTH_ERROR * size / spreads])
+    edges[own[is_sharp]] = table[is_sharp]
     return edges

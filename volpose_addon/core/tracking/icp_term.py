@@ -61,13 +61,14 @@ class IcpTerm:
         """The partners, gradients and residuals that slide the skin's edges onto the frame's, if both have colour."""
         if self.edges is None or self.brightness is None:
             return []
-        own = np.flatnonzero((self.edges[matches.partners, GAIN] > 0) & (matches.distances < REACH * self.size))
+        near = np.flatnonzero(matches.distances < REACH * self.size)
+        exposure, trust = agreement(self.edges[matches.partners[near], LEVEL], self.brightness[near])
+        own = near[self.edges[matches.partners[near], GAIN] > 0]
         partners = matches.partners[own]
         edges = self.edges.take(partners, axis=0)
-        gradients = rotate(posed.blend.take(partners, axis=0), edges[:, GRADIENT])
-        expected = edges[:, LEVEL] - np.einsum("nc,nc->n", offsets.take(own, axis=0), gradients)
-        exposure, trust = agreement(expected / edges[:, GAIN], self.brightness[own])
-        residuals = edges[:, GAIN] * self.brightness[own] * exposure - expected
+        gradients = rotate(posed.blend.take(partners, axis=0), edges[:, GRADIENT]) * edges[:, GAIN, None]
+        residuals = edges[:, GAIN] * (exposure * self.brightness[own] - edges[:, LEVEL])
+        residuals += np.einsum("nc,nc->n", offsets.take(own, axis=0), gradients)
         weights = trust * self.weights[partners] / (1 + (residuals / (REACH * self.size)) ** 2)
         scales = np.sqrt(weights / len(self.points)) / (self.error * self.size)
         return [(partners, gradients * scales[:, None], residuals * scales)]
