@@ -34,7 +34,10 @@ NEAR_THE_CUT = 0.06  # within which a landmark is not believed
 GUESSED_ERROR = 0.25
 LID, LID_FACING = 0.02, 0.8  # how near to the plane a lid's points lie, and the cosine of their normals to it
 BESIDE = (0.025, 0.09)  # from the plane: the band of surface that tells whether it is a cut
-SQUARELY, ENDING = 0.4, 0.35  # the most cosine between the plane and a normal that runs into it, and their share of that
+SQUARELY, ENDING = (
+    0.4,
+    0.35,
+)  # the most cosine between the plane and a normal that runs into it, and their share of that
 MATCHED = 0.7  # the share of that band, in the scan and on the fitted skin, that lies on the other
 LEAD = 0.32  # of the views' support over the fit's cost: a head and trunk alone are easily found in a cartoon
 RAGGED = 0.01  # the share of the surface that may hang below a cut that is no plane

@@ -121,14 +121,17 @@ class MultiStart:
     def _cost(self, pose: Pose) -> float:
         squares = np.sum((pose.skinned(landmark_skin()) - self.seen.places) ** 2, axis=1) / self.seen.errors**2
         contradicted = np.mean(squares / (squares + (2 * LANDMARK_REACH) ** 2))
-        return float(self._metric.misfit(pose) + oddness(pose) + CONTRADICTION_COST * contradicted + _crossing(pose))
+        unlikely = oddness(pose) + _crossing(pose, bool(self.outer.covered))
+        return float(self._metric.misfit(pose) + unlikely + CONTRADICTION_COST * contradicted)
 
 
-def _crossing(pose: Pose) -> float:
-    """What it costs that an elbow lies past the middle of the chest, as it does when arms are drawn into long hair."""
-    elbows, chest = pose.joints[[JOINT[f"{side}_elbow"] for side in SIDES]], JOINT["upper_chest"]
-    outwards = (elbows - pose.joints[chest]) @ pose.rotations[chest] @ LEFT * [1, -1]
-    return CROSSING_COST * float(np.sum(outwards < 0))
+def _crossing(pose: Pose, is_skirted: bool) -> float:
+    """What it costs that an elbow lies past the body's middle, as when drawn into long hair; or a knee under cloth."""
+    crossed = 0
+    for joint, trunk in (("elbow", JOINT["upper_chest"]), ("knee", 0))[: 1 + is_skirted]:
+        offsets = pose.joints[[JOINT[f"{side}_{joint}"] for side in SIDES]] - pose.joints[trunk]
+        crossed += int(np.sum(offsets @ pose.rotations[trunk] @ LEFT * [1, -1] < 0))
+    return CROSSING_COST * crossed
 
 
 def oddness(pose: Pose) -> float:
