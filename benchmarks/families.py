@@ -12,8 +12,11 @@ SUMERIAN = ("cristine", "grace", "jay", "maya", "wes")  # the other families sha
 
 
 def family_of(take: Take) -> str:
-    name = str(take.truth["character"])
-    return "sumerian" if name in SUMERIAN else name.split("_")[0]
+    return family_named(str(take.truth["character"]))
+
+
+def family_named(character: str) -> str:
+    return "sumerian" if character in SUMERIAN else character.split("_")[0]
 
 
 def left_out(takes: Sequence[Take]) -> list[Take]:

@@ -48,19 +48,19 @@ VARIED: tuple[str, ...] = (
 VARIED += ("stomach-pregnant-incr", "measure-waist-circ-incr", "measure-hips-circ-incr", "measure-neck-circ-incr")
 # From fit_offsets.py. Metres along `side_axes`, from MakeHuman's joints to where game and film rigs have them.
 JOINT_OFFSETS: dict[str, tuple[float, float, float]] = {
-    "pelvis": (0, -0.025, 0),
-    "spine": (0, -0.03, -0.04),
+    "pelvis": (0, -0.009, -0.006),
+    "spine": (0, -0.014, -0.041),
     "chest": (0, -0.035, -0.075),
     "upper_chest": (0, 0.012, -0.06),
-    "neck": (0, 0.018, -0.025),
-    "head": (0, 0.04, 0.02),
+    "neck": (0, 0.019, -0.038),
+    "head": (0, 0.024, 0.017),
     "clavicle": (-0.025, -0.01, -0.025),
-    "shoulder": (-0.008, -0.001, 0.006),
-    "elbow": (-0.001, 0, 0.009),
-    "wrist": (0.009, 0, 0),
-    "hip": (-0.015, 0.032, 0.002),
-    "knee": (0.001, 0.006, 0.009),
-    "toe": (0.003, -0.009, -0.003),
+    "shoulder": (-0.009, 0.001, 0.003),
+    "elbow": (-0.005, 0.004, 0.001),
+    "wrist": (0.003, -0.003, 0.002),
+    "hip": (-0.01, 0.008, -0.003),
+    "knee": (0.002, -0.001, 0.008),
+    "toe": (0.004, -0.01, -0.001),
     "thumb_1": (-0.002, 0.005, -0.018),
     "index_1": (-0.002, 0.001, -0.002),
     "middle_1": (-0.002, 0.004, -0.003),
@@ -74,7 +74,7 @@ JOINT_OFFSETS: dict[str, tuple[float, float, float]] = {
     "middle_3": (0.006, 0, -0.001),
     "ring_3": (0.008, 0, -0.001),
     "pinky_3": (0.012, 0, 0),
-    "ankle": (0.005, -0.004, 0.011),
+    "ankle": (0.007, 0.004, 0.013),
 }
 SHOULDER = (0.35, 0.8)  # the shares of an arm in MakeHuman's weights at which it has none and all of the template's
 ARMPIT, ARMPIT_DEPTH = (0.25, 1.0), (0.04, 0.08)  # the same under the arm, and the metres down over which it takes over

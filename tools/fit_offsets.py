@@ -1,17 +1,18 @@
 """Fit the two tables that lead to where rigs have their joints, and print each beside the one in the code.
 
-    python -m tools.fit_offsets CASES --suite mesh cloud clay
+    python -m tools.fit_offsets CASES --suite people mesh
 
 CASES is from `benchmarks.make_cases --seed 0`. OFFSETS, in core/model/keypoints.py, starts at the network's keypoints.
 JOINT_OFFSETS, in bake_body.py, starts at MakeHuman's joints; it shapes the fit, so bake and fit again until it stays.
-Its shoulder is the mean over every character of `--suite people cloud clay`, which the last table checks by family.
+Every family of rigs counts alike, and the last table shows how far each lies from the others.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from benchmarks.families import family_named
 from volpose_addon.core.body_model.joint_limits import PARENTS
 from volpose_addon.core.body_model.template import JOINT, template
 from volpose_addon.core.model.arrays import Floats
@@ -21,7 +22,7 @@ from volpose_addon.core.triangulation.keypoints_to_joints import JOINT_REGRESSOR
 
 from .solved_cases import Solved, by_kind, compare, solved_cases
 
-SUMERIAN = ("cristine", "grace", "jay", "maya", "wes")  # the other families share the start of their names
+Samples = Callable[[Solved], Iterator[tuple[str, Floats]]]
 
 
 def keypoint_offsets(case: Solved) -> Iterator[tuple[str, Floats]]:
@@ -45,32 +46,27 @@ def joint_offsets(case: Solved) -> Iterator[tuple[str, Floats]]:
         yield name, from_bare_joint(name, template().joints.points[joint] + unposed)
 
 
+def by_family(cases: Sequence[Solved], samples: Samples) -> dict[str, dict[str, Floats]]:
+    """Each kind of joint's median offset in each family."""
+    medians: dict[str, dict[str, Floats]] = defaultdict(dict)
+    for family in sorted({family_named(case.character) for case in cases}):
+        own = (sample for case in cases if family_named(case.character) == family for sample in samples(case))
+        for kind, pool in by_kind(own).items():
+            medians[kind][family] = np.median(pool, axis=0) * [kind not in JOINT, 1, 1]  # the middle has no outwards
+    return medians
+
+
 def fit_tables(cases: Sequence[Solved]) -> None:
     baked = {kind_of(name): from_bare_joint(name, template().joints.points[joint]) for name, joint in JOINT.items()}
     for title, present, samples in (("OFFSETS", OFFSETS, keypoint_offsets), ("JOINT_OFFSETS", baked, joint_offsets)):
-        pools = by_kind(sample for case in cases for sample in samples(case))
-        # A joint on the body's middle has no outwards.
-        fitted = {kind: np.median(pool, axis=0) * [kind not in JOINT, 1, 1] for kind, pool in pools.items()}
-        compare(title, present, fitted)
-
-
-def check_shoulder(cases: Sequence[Solved]) -> None:
-    """Each rig family's distance from the mean of all characters, and from the mean of the other families'."""
-    found = defaultdict(list)
-    for case in cases:
-        found[case.character] += [offset for name, offset in joint_offsets(case) if kind_of(name) == "shoulder"]
-    offsets = np.array([np.mean(own, axis=0) for own in found.values()])
-    families = np.array(["sumerian" if name in SUMERIAN else name.split("_")[0] for name in found])
-    print(f"\nThe shoulder, over {len(found)} characters: {np.round(offsets.mean(axis=0), 3).tolist()}")
-    print(f"{'millimetres':22}{'fitted to all':16}left out")
-    for family in np.unique(families):
-        own = families == family
-        means = offsets.mean(axis=0), offsets[~own | own.all()].mean(axis=0)
-        inside, outside = (1000 * np.linalg.norm(offsets[own] - mean, axis=1).mean() for mean in means)
-        print(f"{family:22}{inside:<16.1f}{outside:.1f}")
+        medians = by_family(cases, samples)
+        compare(title, present, {kind: np.mean(list(each.values()), axis=0) for kind, each in medians.items()})
+    print(f"\n{'millimetres':22}{'family':12}from the mean of the others")
+    for kind in dict.fromkeys(map(kind_of, PAPER_JOINTS)):
+        for family, own in medians[kind].items():
+            others = [each for name, each in medians[kind].items() if name != family] or [own]
+            print(f"{kind:22}{family:12}{np.rint(1000 * (own - np.mean(others, axis=0))).astype(int).tolist()}")
 
 
 if __name__ == "__main__":
-    solved = list(solved_cases(__doc__))
-    fit_tables(solved)
-    check_shoulder(solved)
+    fit_tables(list(solved_cases(__doc__)))

@@ -11,15 +11,15 @@ OPPOSITE = np.array([KEYPOINTS.index(opposite(name)) for name in KEYPOINTS])
 MIDPOINT_OF = {"pelvis": "hip", "neck": "shoulder", "head": "ear"}  # joints that lie between a pair of keypoints
 # From tools/fit_offsets.py. Metres along `side_axes`, from where the network marks a joint to where rigs have it.
 OFFSETS = {
-    "pelvis": (0, -0.025, 0.04),
-    "neck": (0, 0.005, 0.02),
-    "head": (0, -0.015, -0.055),
-    "shoulder": (-0.005, -0.006, -0.021),
-    "elbow": (0, -0.009, 0.006),
-    "wrist": (-0.012, -0.007, -0.004),
-    "hip": (-0.008, 0.002, -0.005),
-    "knee": (-0.002, 0.009, -0.008),
-    "ankle": (0, -0.007, -0.023),
+    "pelvis": (0, -0.029, 0.037),
+    "neck": (0, 0.007, 0.013),
+    "head": (0, -0.031, -0.058),
+    "shoulder": (-0.004, -0.008, -0.021),
+    "elbow": (-0.002, -0.012, -0.001),
+    "wrist": (-0.014, -0.007, 0.002),
+    "hip": (0.001, -0.019, 0.003),
+    "knee": (-0.001, 0.007, -0.011),
+    "ankle": (0.002, -0.004, -0.016),
 }
 
 
