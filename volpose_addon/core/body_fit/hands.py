@@ -43,7 +43,7 @@ FIST = ((0, 75), (0, 95), (0, 55))  # degrees of bend and lean, at each joint of
 FIST_THUMB = ((-10, 25), (-30, 15), (-35, 15))
 # A fist is explained as well by a tiny hand as by curled fingers, so hands' sizes are bounded.
 PROPORTIONS = {"size_hand_palm": (-1.5, 1.5), "size_hand_fingers": (-1.5, 1.5)}  # standard deviations
-SHORTEST = 0.122  # of an arm and a leg together: the length of a hand, which is usually 0.138
+SHORTEST = 0.9  # of the template's hand, each against the length of its own arm and leg
 _HAND = [JOINT[f"left_{kind}"] for kind in ("wrist", "middle_1", "middle_2", "middle_3")]
 _LIMBS = [JOINT[f"left_{kind}"] for kind in ("shoulder", "elbow", "hip", "knee")]
 
@@ -161,8 +161,8 @@ def with_likely_hands(pose: Pose) -> tuple[Pose, list[int]]:
         lengths = np.linalg.norm(shaped.shaped(body.tails) - shaped.bound_joints, axis=1)
         return float(lengths[_HAND].sum() / lengths[_LIMBS].sum())
 
-    if (now := share(shape)) < SHORTEST:
-        shape[size] += (SHORTEST - now) / (share(shape + np.eye(len(shape))[size]) - now)
+    if (now := share(shape)) < (least := SHORTEST * share(0 * shape)):
+        shape[size] += (least - now) / (share(shape + np.eye(len(shape))[size]) - now)
     return replace(pose, shape=shape), np.flatnonzero(shape != pose.shape).tolist()
 
 
