@@ -29,7 +29,7 @@ def cleaned(character: bpy.types.Object, record: TakeRecord, settings: Settings)
     """On the character's bones as they are now, which the artist may have moved since the take was tracked."""
     motion = hold_pins(clean(record.motion, replace(settings, in_place=False)), record.pins)
     bones = Motion.still(stored_bound(character).joints)
-    motion = with_whole_body(in_place(motion) if settings.in_place else motion)
+    motion = with_whole_body(in_place(motion, record.motion) if settings.in_place else motion)
     if bones.names != motion.names:
         rows = [motion.names.index(_carrier(name, motion.names)) for name in bones.names]
         motion = replace(motion, skeleton=bones.skeleton, rotations=motion.rotations[:, rows], rest=bones.rest)
