@@ -17,6 +17,7 @@ from .keypoints import Ground, Observations, centred
 ANKLE_HEIGHT = 0.095  # metres, of an adult in shoes
 FOOT_RISE = 0.04  # metres by which an ankle may be above its usual height and still bear weight
 STEADY = 0.5  # seconds: quicker wobbles in the distance from the camera are noise
+FLICKER = 0.2  # seconds: and so are quicker changes in whether a bone points towards the camera or away
 # The paper hangs the shoulders from the neck.
 PARENTS = np.where([name.endswith("shoulder") for name in PAPER_JOINTS], 1, PAPER_SKELETON.parents)
 _OPPOSITE = [PAPER_JOINTS.index(opposite(name)) for name in PAPER_JOINTS]
@@ -117,13 +118,16 @@ def absolute_pose(joints: Observations) -> Floats:
     return places[:, None] + joints.relative
 
 
-def refined_joints(joints: Observations, placed: Floats, lengths: Floats) -> Floats:
-    """Step 3: outwards from the hip, each joint goes where its ray meets the sphere of its bone's length."""
+def refined_joints(joints: Observations, placed: Floats, steady: Floats, lengths: Floats) -> Floats:
+    """Step 3: outwards from the hip, each joint goes where its ray meets the sphere of its bone's length.
+
+    Of the two such places, it takes the one nearer to `steady`, which is the pose about the pelvis without its noise.
+    """
     refined = placed.copy()
     for joint, parent in list(enumerate(PARENTS))[1:]:
-        centres, first = refined[:, parent], placed[:, joint]
-        met = on_sphere(np.zeros(3), unit(joints.rays[:, joint]), centres, lengths[joint], first)
-        carried = centres + lengths[joint] * unit(first - placed[:, parent])
+        centres, likely = refined[:, parent], placed[:, 0] + steady[:, joint]
+        met = on_sphere(np.zeros(3), unit(joints.rays[:, joint]), centres, lengths[joint], likely)
+        carried = centres + lengths[joint] * unit(placed[:, joint] - placed[:, parent])
         refined[:, joint] = np.where(joints.ray_weights[:, joint, None] > 0, met, carried)
     return refined
 
@@ -136,12 +140,12 @@ def paper_steps(joints: Observations, lengths: Floats) -> Floats:
     """
     size = lengths.sum() / even(bone_lengths(joints.relative)).sum()
     placed = absolute_pose(replace(joints, relative=size * joints.relative))
-    costs = []
+    steady, costs = smooth(size * joints.relative, joints.times, FLICKER), []
     for slide in _SLIDES:
         moved = placed + slide * placed[:, :1]
-        refined = refined_joints(joints, moved, lengths)
+        refined = refined_joints(joints, moved, steady, lengths)
         residuals = np.linalg.norm(refined - joints.rays * refined[..., 2:], axis=2) * joints.ray_weights / _RAY_ERROR
         strays = (refined - moved)[..., 2] / _STRAY
         costs.append(np.minimum(np.square([residuals, strays]), 9).sum(axis=(0, 2)))
     best = _SLIDES[gaussian_filter1d(costs, 1.5, axis=1).argmin(axis=0)]
-    return refined_joints(joints, placed + best[:, None, None] * placed[:, :1], lengths)
+    return refined_joints(joints, placed + best[:, None, None] * placed[:, :1], steady, lengths)
