@@ -1,4 +1,4 @@
-"""A short take that no skeleton explains: the sample raises an arm, while its belly swells and its face turns red."""
+"""A short take that no skeleton explains: the sample lowers an arm, while its belly swells and its face turns red."""
 
 import shutil
 import wave
@@ -22,7 +22,7 @@ def capture():
     start, frames = sample_pose(), {}
     for number in NUMBERS:
         share, angles = (number - 3) / 8, start.angles.copy()
-        angles[JOINT["left_shoulder"], 2] -= np.radians(16 * share)
+        angles[JOINT["left_shoulder"], 2] -= np.radians(16 * (1 - share))
         figure = sample_figure(pose := replace(start, angles=angles))
         belly, head = pose.joints[JOINT["spine"]] + (0, -0.1, 0), pose.joints[JOINT["head"]]
         swell = 0.04 * share * np.exp(-np.square(figure.points - belly).sum(axis=1) / 0.1**2)
