@@ -9,15 +9,20 @@ from scipy.spatial.transform import Rotation
 
 from volpose_addon import api
 from volpose_addon.cli import main
-from volpose_addon.core.body_model.caricature import PREFIX, SPREADS, STRETCHES
+from volpose_addon.core.body_fit.caricature_views import recognise
+from volpose_addon.core.body_fit.landmarks import Landmarks3D
+from volpose_addon.core.body_model.caricature import PREFIX, SPREADS, STRETCHES, caricature_modes
 from volpose_addon.core.body_model.doll import doll_skin
-from volpose_addon.core.body_model.sample import sample_pose
-from volpose_addon.core.body_model.template import JOINT, template
+from volpose_addon.core.body_model.sample import sample_figure, sample_pose
+from volpose_addon.core.body_model.template import JOINT, template, template_mesh
+from volpose_addon.core.detection.multiview_detection import Subject
+from volpose_addon.core.detection.pose_network import detect_pose
+from volpose_addon.core.geometry.point_cloud import sample
 from volpose_addon.core.geometry.spheres import fibonacci_directions
 from volpose_addon.core.model.corrections import MARKERS, Corrections
 from volpose_addon.core.model.errors import VolPoseError
 from volpose_addon.core.model.settings import Settings
-from volpose_addon.core.model.skeleton import PAPER_JOINTS
+from volpose_addon.core.model.skeleton import PAPER_JOINTS, opposite
 from volpose_addon.core.model.surface import Surface
 from volpose_addon.core.pipeline import Session
 
@@ -72,6 +77,22 @@ def test_a_figure_that_no_network_sees_is_rigged_doubtfully_and_can_be_corrected
     flipped = session.solve(corrections=Corrections(flip_front=True)).joints
     assert flipped.rotations[0, :, 1] @ pose.heading[:, 1] < -0.8
     assert session.solve(Settings(method="geometric")).joints.names == PAPER_JOINTS
+
+
+def test_the_views_tell_the_front_of_a_figure_once_it_has_human_proportions():
+    head = dict.fromkeys(("head_width", "head_depth", "head_height"), 3)
+    pose = stretched(sample_pose(), leg=0.5, arm=0.7, **head)
+    skin, body = template_mesh()[0], template()
+    modes = caricature_modes(skin.points, skin.weights, body.joints.points, body.tails.points)
+    drawn = replace(skin, points=skin.points + modes @ pose.shape[body.modes(PREFIX)], modes=0 * skin.modes)
+    subject = Subject.of(sample(replace(sample_figure(), points=pose.skinned(drawn)), 200_000), detect_pose)
+    seen = recognise(pose, subject, None)
+    assert np.linalg.norm(seen.landmarks.places - Landmarks3D.of(pose).places, axis=1).mean() < 0.04
+    order = [JOINT[opposite(name)] for name in JOINT]
+    backwards = replace(
+        pose, heading=Rotation.from_euler("z", np.pi).as_matrix(), angles=pose.angles[order] * [1, -1, 1]
+    )
+    assert seen.support > 0.4 and recognise(backwards, subject, None).support < seen.support / 2
 
 
 def test_a_snowman_is_refused():

@@ -10,7 +10,7 @@ from .body_fit.confidence import fitted_joints
 from .body_fit.fit import BodyFit, fit_body, refit_body
 from .body_fit.landmarks import Landmarks3D
 from .body_fit.partial_body import fit_partial_body
-from .body_fit.shape_fit import fit_by_shape, refit_caricature
+from .body_fit.shape_fit import HUMAN_SHAPE, fit_by_shape, refit_caricature
 from .detection.detector import Detector
 from .detection.multiview_detection import ViewDetection
 from .detection.pose_network import detect_pose
@@ -102,12 +102,14 @@ class Session:
         self._surface = drop_nonfinite(self._surface)
         return RoughScan.of(self._surface, self._detector)
 
-    def _find_by_shape(self, progress: Progress) -> bool:
+    def _find_by_shape(self, progress: Progress, to_beat: float = np.inf) -> bool:
         progress(0.3, "Fitting a figure")
         markers = {name: np.array(place) for name, place in self._markers.items()}
-        if found := fit_by_shape(self._rough, self._settings, markers):
-            (self._scan, self._by_shape), self._seen = found, None
-        return bool(found)
+        found = fit_by_shape(self._rough, self._settings, markers)
+        if found is None or found[1].hypotheses[0].cost > to_beat:
+            return False
+        (self._scan, self._by_shape), self._seen = found, None
+        return True
 
     def _find_part(self, is_refused: bool = False) -> bool:
         whole = None if is_refused or self._first_fit is None else (self.scan, self._first_fit[1])
@@ -117,9 +119,13 @@ class Session:
         return bool(found)
 
     def _find_doll(self, progress: Progress) -> bool:
-        """In place of a human body that has only just escaped refusal."""
-        cost = self._first_fit[1].hypotheses[0].cost if self._first_fit else 0
-        return cost > POOR_COST and self.scan.hypotheses[0].score < POOR_SCORE and self._find_by_shape(progress)
+        """In place of a human body that has only just escaped refusal, or that has taken inhuman proportions."""
+        if self._first_fit is None or self.scan.hypotheses[0].score >= POOR_SCORE:
+            return False
+        human = self._first_fit[1].hypotheses[0]
+        if human.cost > POOR_COST:
+            return self._find_by_shape(progress)
+        return np.abs(human.pose.shape).max() > HUMAN_SHAPE and self._find_by_shape(progress, human.cost)
 
     def _run(self, corrections: Corrections, progress: Progress) -> Estimate:
         settings = self._settings

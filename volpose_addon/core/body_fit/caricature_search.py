@@ -11,11 +11,13 @@ from ..body_model.joint_limits import SPREAD, USUAL
 from ..body_model.pose import Pose
 from ..body_model.solver import FreeParameters, PointConstraint, Term, bounded_step
 from ..body_model.template import JOINT, template
+from ..detection.multiview_detection import Subject
 from ..geometry.point_cloud import Cloud
 from ..model.arrays import Floats
 from ..model.rotations import unit
 from ..model.skeleton import FRONT, HUMAN, LEFT, SIDES, UP, Role, kind_of, opposite
 from ..scan.outer_surface import OuterSurface
+from .caricature_views import recognise
 from .fit_metrics import measure_fit, metric_term
 from .icp_term import body_term
 from .landmarks import BODY, Landmarks3D
@@ -35,7 +37,10 @@ FACELESS = 0.2  # how much more detail one side of a helmet or of hair may have 
 HEELS_COST = 0.07  # of feet that point backwards
 UPWARDS, INSTEP = 0.4, 0.02  # the cosine of a normal that faces up, and the mean lean that plainly shows the toes
 LOOSE = 0.75  # the share of a limb on the surface, under which other places are tried for it
-FIGURE_COST = 0.55  # the most that a figure's best hypothesis has
+VIEWS_COST = 0.4  # of a doll that the views do not support at all
+RIVAL = 0.12  # the most by which a doll's cost may exceed the best one's for the views to be asked about it
+SUPPORTED, BY_CHANCE = 0.15, 0.3  # the support from which their landmarks are used, and that a wrong doll may get
+FIGURE_COST = 0.55  # the most that a figure's best hypothesis has, once the views have judged it
 HEAD_SHOWN, ARM_SHOWN = 0.25, 0.55  # the share of its head, and of one forearm or hand, that lies on the surface
 TRUNK_DEPTH = 0.03  # metres: the least that its pelvis and chest lie under the surface
 INNER_POINTS, INWARDS = 12, 0.6  # of each leg, with this cosine between their normals and the way to the other leg
@@ -75,6 +80,23 @@ class CaricatureSearch:
         middling = self._round((each.pose for each in rough), *MIDDLING)
         return self._round(map(self._with_limbs_freed, middling), *FINE)
 
+    def seen_by(self, subject: Subject, found: list[Hypothesis]) -> list[Hypothesis]:
+        """The same in the order that the views put them in, with the first one drawn to their landmarks."""
+        rivals = [each for each in found if each.cost < found[0].cost + RIVAL]
+        seen = [recognise(each.pose, subject, self.outer.seen_from) for each in rivals]
+        supports = np.array([each.support for each in seen])
+        if supports.max() < SUPPORTED:
+            return found
+        costs = np.array([each.cost for each in rivals]) + VIEWS_COST * (min(supports.max(), BY_CHANCE) - supports)
+        order = np.argsort(costs)
+        pose, landmarks = rivals[order[0]].pose, seen[order[0]].landmarks
+        turns, drawn = landmarks.bone_rotations(), [landmarks.constraint]
+        turned = pose.turned_to({bone: turns[bone] for bone in _LIMB_BONES}).within_limits()
+        starts = pose, self._fitted(turned, *MIDDLING[:2], drawn).pose
+        best = min((self._fitted(start, *FINE[:2], drawn) for start in starts), key=lambda each: each.cost)
+        ranked = [replace(best, cost=costs[order[0]]), *(replace(rivals[at], cost=costs[at]) for at in order[1:])]
+        return ranked + found[len(rivals) :]
+
     def _round(self, poses: Iterable[Pose], count: int, tolerances: Sequence[float], kept: int) -> list[Hypothesis]:
         """The best few, and the best of each other heading, since only a close fit tells front from back."""
         found = sorted((self._fitted(pose, count, tolerances) for pose in poses), key=lambda each: each.cost)
@@ -84,12 +106,12 @@ class CaricatureSearch:
                 chosen.append(each)
         return chosen
 
-    def _fitted(self, pose: Pose, count: int, tolerances: Sequence[float]) -> Hypothesis:
+    def _fitted(self, pose: Pose, count: int, tolerances: Sequence[float], drawn: Sequence[Term] = ()) -> Hypothesis:
         free = FreeParameters(BODY, template().modes(PREFIX), scale=True)
         term = replace(body_term(self.outer, count, tolerances[0], pose), weights=DOLL_WEIGHTS)
         usual, spread = (_STRAIGHT, _AT_REST) if self.is_at_rest else (USUAL, _STIFFER)
         for tolerance in tolerances:
-            terms: list[Term] = [replace(term, tolerance=tolerance), *self.pins]
+            terms: list[Term] = [replace(term, tolerance=tolerance), *self.pins, *drawn]
             pose = bounded_step(pose, terms, free, LEAST, usual, spread).within_sizes()
             if self.is_at_rest:
                 pose = replace(pose, angles=(pose.angles + pose.angles[_OPPOSITE] * _MIRRORED) / 2)
@@ -131,7 +153,7 @@ def is_figure(best: Hypothesis, outer: OuterSurface) -> bool:
     arm = touching[[JOINT[f"{side}_{joint}"] for side in SIDES for joint in ("elbow", "wrist")]].max()
     is_whole = touching[JOINT["head"]] > HEAD_SHOWN and arm > ARM_SHOWN and inner >= INNER_POINTS
     is_solid = outer.depth_of(joints[[JOINT["pelvis"], JOINT["chest"]]]).min() > TRUNK_DEPTH
-    return bool(is_whole and is_solid and best.cost < FIGURE_COST)
+    return bool(is_whole and is_solid and best.cost < FIGURE_COST + RIVAL)
 
 
 def _insteps(pose: Pose, normals: Floats, ups: Sequence[Floats]) -> float:

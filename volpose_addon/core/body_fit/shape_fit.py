@@ -18,7 +18,7 @@ from ..scan.outer_surface import find_outer_surface
 from ..triangulation.coverage import headwards
 from ..triangulation.normalised_scan import OUTER_VOXEL, NormalisedScan, RoughScan
 from ..triangulation.orientation import PoseHypothesis
-from .caricature_search import CaricatureSearch, is_figure
+from .caricature_search import FIGURE_COST, CaricatureSearch, is_figure
 from .caricature_starts import is_symmetric, upright_starts
 from .confidence import RECOGNISED
 from .fit import BodyFit, finished
@@ -45,7 +45,8 @@ def fit_by_shape(
         ups = likely_ups(rough.points, settings.up) if person.floor is None else [person.floor[0]]
         search = CaricatureSearch(outer, cloud, is_at_rest=is_symmetric(outer.points, ups[0]), ups=ups)
         found = search.hypotheses(pose for up in ups for pose in upright_starts(outer.points, up))
-        if not (found := [hypothesis for hypothesis in found if is_figure(hypothesis, outer)]):
+        found = [hypothesis for hypothesis in found if is_figure(hypothesis, outer)]
+        if not found or (found := search.seen_by(rough.subject, found))[0].cost > FIGURE_COST:
             return None
     keypoints = found[0].landmarks.places[: len(KEYPOINTS)]
     # The views have not recognised it, so only markers can make its joints sure.

@@ -83,11 +83,16 @@ def _doll() -> Skin:
     return Skin(points, normals, weights, modes)
 
 
+def stretches(pose: Pose) -> Floats:
+    """(bones, 3, 3): what the pose's proportions do to each part, in the bound stance."""
+    whole = template()
+    changes = stretched_bones(whole.joints.points, whole.tails.points)
+    return np.eye(3) + np.tensordot(pose.shape[whole.modes(PREFIX)], changes, 1)
+
+
 def doll_skin(pose: Pose, count: int) -> Skin:
     """Points that lie evenly on the doll once it has the pose's proportions, with the normals that they then have."""
-    whole, doll = template(), _doll()
-    amounts = pose.shape[whole.modes(PREFIX)]
-    linear = np.eye(3) + np.tensordot(amounts, stretched_bones(whole.joints.points, whole.tails.points), 1)
+    doll, linear = _doll(), stretches(pose)
     cofactors = np.linalg.det(linear)[:, None, None] * np.linalg.inv(linear).swapaxes(1, 2)
     normals = np.einsum("nab,nb->na", cofactors[doll.bones].astype(np.float32), doll.normals)
     chosen = np.argpartition((1 + np.arange(len(doll))) / np.linalg.norm(normals, axis=1), count)[:count]
