@@ -20,7 +20,6 @@ from volpose_addon.core.model.settings import Settings
 from volpose_addon.core.model.skeleton import kind_of
 from volpose_addon.core.triangulation.normalised_scan import RoughScan
 from volpose_addon.core.triangulation.pipeline import Placed, place_joints, triangulate
-from volpose_addon.formats.scans.obj import read_obj
 from volpose_addon.formats.scans.readers import read_scan
 
 
@@ -37,7 +36,7 @@ class Solved:
 
 def solve(file: Path, truth_file: Path) -> Solved:
     settings = Settings()
-    scan = RoughScan.of(read_scan(file, read_obj if file.suffix == ".obj" else None), detect_pose).oriented(settings)
+    scan = RoughScan.of(read_scan(file), detect_pose).oriented(settings)
     placed = place_joints(triangulate(scan, scan.hypotheses[0].keypoints, settings.views)[1], scan, settings)
     fit = fit_body(scan, Landmarks3D.from_joints(placed.keypoints, placed.positions, placed.confidence), settings)
     with np.load(truth_file) as truth:

@@ -8,7 +8,6 @@ import bpy
 import numpy as np
 
 from volpose_addon.core.model.placement import Placement
-from volpose_addon.formats.scans.obj import read_obj
 from volpose_addon.formats.scans.readers import read_scan
 from volpose_addon.scene import characters, stored_data
 
@@ -80,7 +79,7 @@ def seen(bench: Bench) -> str:
     for name in bench.some(list(REAL_SCANS)):
         path = bench.real_scan(name)
         out = bench.rigged(name, [path], "--format", "glb,json")
-        scan = read_scan(path, read_obj if path.suffix == ".obj" else None)
+        scan = read_scan(path)
         result = json.loads((out / f"{path.stem}.json").read_text())
         placement = Placement(result["unit"], result["up"], result["metres_per_unit"], np.zeros(3))
         armature = import_character(out / f"{path.stem}.glb")

@@ -15,7 +15,7 @@ from volpose_addon.formats.rgbd.board import read_board, write_board
 from volpose_addon.formats.rgbd.camera_rig import read_camera_rig
 from volpose_addon.formats.rgbd.matroska import find_blocks
 from volpose_addon.formats.rgbd.recordings import open_recordings
-from volpose_addon.formats.scans.obj import named_files, read_obj, suits_blender
+from volpose_addon.formats.scans.obj import named_files, suits_blender
 from volpose_addon.formats.scans.readers import read_scan
 from volpose_addon.formats.settings_file import read_settings_file, write_settings_file
 from volpose_addon.formats.video.bone_lengths import read_bone_lengths
@@ -60,7 +60,7 @@ def survives(read, path, copies):
 def test_obj_and_its_materials(tmp_path):
     def read(path):
         suits_blender(path), named_files(path)
-        surface = read_scan(path, read_obj)
+        surface = read_scan(path)
         assert surface.faces is None or 0 <= surface.faces.min() <= surface.faces.max() < len(surface.points)
         assert surface.textures is None or surface.textures.uvs.shape == (len(surface.faces), 3, 2)
 

@@ -18,7 +18,7 @@ SQUARE = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 1\nvn 0 0 1\n"
 def read(tmp_path):
     def written(text):
         (tmp_path / "a.obj").write_bytes(text.encode())
-        return read_scan(tmp_path / "a.obj", read_obj)
+        return read_scan(tmp_path / "a.obj")
 
     return written
 

@@ -14,7 +14,7 @@ def test_empty_foreign_and_missing_files(refusal, tmp_path, suffix):
 
 
 def test_another_suffix(refusal):
-    assert "is not a PLY" in refusal("scan.e57", b"ASTM-E57")
+    assert "export it as one of .ply, .obj" in refusal("scan.e57", b"ASTM-E57")
 
 
 @pytest.fixture

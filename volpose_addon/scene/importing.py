@@ -19,7 +19,7 @@ from ..core.scan.segmentation import drop_nonfinite
 from ..formats.config import reading
 from ..formats.inputs import Convention, check_input, needs_blender, scan_in, with_convention
 from ..formats.scans.meshopt_gltf import unpacked_gltf
-from ..formats.scans.obj import has_one_textured_material, missing_libraries, read_obj, suits_blender
+from ..formats.scans.obj import has_one_textured_material, missing_libraries, suits_blender
 from ..formats.scans.ply_writing import stated_in
 from ..formats.scans.readers import read_scan
 from ..formats.scans.splats import is_splat
@@ -103,7 +103,7 @@ def _obj(path: str) -> tuple[Floats, Convention]:
             return to_file, Convention()
         # The OBJ and its library call their one material by different names, so Blender has left the texture out.
         bpy.data.batch_remove([*made, *(each.data for each in made), *materials])
-    surface = drop_nonfinite(read_scan(Path(path), read_obj))
+    surface = drop_nonfinite(read_scan(Path(path)))
     to_file[:3, 3] = np.median(surface.points, axis=0)
     add_scan(Path(path).stem, replace(surface, points=surface.points - to_file[:3, 3]))
     return to_file, Convention()

@@ -11,6 +11,7 @@ from ..errors import UnreadableError
 from ..inputs import TEXT_SUFFIXES, scan_in
 from .draco import read_draco
 from .las import read_las
+from .obj import read_obj
 from .off import read_off
 from .packed_splats import read_dot_splat, read_spz
 from .pcd import read_pcd
@@ -19,6 +20,7 @@ from .xyz import read_xyz
 
 _READERS: dict[str, Callable[[Path], Surface]] = {
     ".ply": read_ply,
+    ".obj": read_obj,
     ".pcd": read_pcd,
     ".drc": read_draco,
     ".off": read_off,
@@ -30,14 +32,14 @@ _READERS: dict[str, Callable[[Path], Surface]] = {
 SUFFIXES = tuple(_READERS)
 
 
-def read_scan(path: Path, reader: Callable[[Path], Surface] | None = None) -> Surface:
+def read_scan(path: Path) -> Surface:
     """The mesh or cloud in a file, in the file's own coordinates and precision. Points that are NaN stay."""
     path = scan_in(path)
-    reader = reader or _READERS.get(path.suffix.lower())
+    reader = _READERS.get(path.suffix.lower())
     with reading(path):
         if reader is None:
             raise UnreadableError(
-                f"is not a PLY or another of {', '.join(SUFFIXES)}", "export the scan as one of those"
+                "is not in a format that is read without Blender", f"export it as one of {', '.join(SUFFIXES)}"
             )
         if path.stat().st_size == 0:
             raise UnreadableError("is empty")

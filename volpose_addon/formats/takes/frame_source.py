@@ -20,7 +20,6 @@ from ...core.model.surface import Surface
 from ..frame_files import Series, find_series, series_name
 from ..input_hash import Hasher, file_hash, hasher_of, key_of
 from ..inputs import ALL_SUFFIXES, GLTF_SUFFIXES, Convention, scan_in
-from ..scans.obj import read_obj
 from ..scans.ply_writing import stated_in
 from ..scans.readers import SUFFIXES, read_scan
 from ..video.audio import Audio, find_audio
@@ -108,11 +107,11 @@ def open_frames(path: Path, importer: Importer | None, alone: bool, read_times: 
     known = partial(FrameSource, name, list(files), stamp=stamp, notes=(*series.notes, *notes), audio=audio)
     known = partial(known, files=files, fps=series.fps, fps_from="the frames' names")
 
-    if suffix in (*SUFFIXES, ".obj"):
+    if suffix in SUFFIXES:
         numbers, fetch = list(files), lru_cache(4)(_read_ahead)  # so that a file is asked for once
 
         def read(number: int) -> Surface:
-            surface = read_scan(files[number], read_obj if suffix == ".obj" else None)
+            surface = read_scan(files[number])
             at = bisect_left(numbers, number)
             for neighbour in numbers[max(at - 1, 0) : at + 2]:  # takes are read both ways
                 fetch(files[neighbour])
