@@ -13,6 +13,7 @@ from ..body_model.template import JOINT, template
 from ..geometry.spheres import Sphere
 from ..model.arrays import Floats
 from ..model.corrections import Corrections
+from ..model.parallel import parallel_map
 from ..model.settings import Settings
 from ..model.skeleton import ALL_JOINTS, SIDES, opposite
 from ..scan.outer_surface import OuterSurface
@@ -101,7 +102,7 @@ def finished(search: MultiStart, scan: NormalisedScan, settings: Settings, balls
     fit = BodyFit(pose, outer, _inlier_landmarks(search.seen, best), (), hypotheses, balls)
     pose = _polished(fit, settings, search.pins).pose
     sides = [side for side in SIDES if f"{side}_wrist" not in skeleton_shown(pose, outer).absent]
-    hands = [hand for side in sides if (hand := find_hand(side, pose, cloud, outer, settings.fingers))]
+    hands = list(filter(None, parallel_map(lambda side: find_hand(side, pose, cloud, outer, settings.fingers), sides)))
     fit = _polished(replace(fit, pose=reduce(posed_hand, hands, pose), hands=tuple(hands)), settings, search.pins)
     pose = fit.pose
     for index, hand in enumerate(hands):  # only now is the wrist sure enough to tell a fist

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..body_model.joint_limits import ANCESTORS, SPREAD, USUAL
 from ..body_model.pose import Pose
@@ -12,6 +11,7 @@ from ..body_model.solver import FreeParameters, PointConstraint, Term, step
 from ..body_model.template import JOINT, Skin, template
 from ..detection.hand_network import detect_hand
 from ..detection.multiview_detection import Subject
+from ..geometry.nearest import NearestPoint
 from ..geometry.point_cloud import Cloud, point_spacing
 from ..model.arrays import Floats
 from ..model.rotations import turn, unit
@@ -86,7 +86,7 @@ def find_hand(side: str, pose: Pose, cloud: Cloud, whole: OuterSurface, fingers:
     body = template().body
     own = ANCESTORS[body.bones, JOINT[f"{side}_elbow"]] > 0
     posed = pose.skinned(body)
-    to_arm, to_rest = (KDTree(posed[part]).query(near.points)[0] for part in (own, ~own))
+    to_arm, to_rest = (NearestPoint(posed[part]).query(near.points, 0.0)[0] for part in (own, ~own))
     arm = near.where(to_arm < np.maximum(to_rest * 1.5, 0.012))
     if len(arm.points) < FEWEST_POINTS:
         return None

@@ -5,6 +5,8 @@ from scipy.spatial.transform import Rotation
 
 from .arrays import Floats
 
+_ASKEW = np.array([0.3, -0.8, 0.5])  # along no axis
+
 
 def unit(vectors: Floats) -> Floats:
     return vectors / (np.sqrt(np.einsum("...c,...c->...", vectors, vectors))[..., None] + np.float32(1e-12))
@@ -27,8 +29,8 @@ def frame(first: Floats, second: Floats) -> Floats:
     Where a direction is zero or the two are parallel, any axes that suit the rest are given.
     """
     first = unit(_or_else(first, (0.6, 0.0, 0.8)))
-    third = unit(_or_else(np.cross(first, second), np.cross(first, (0.3, -0.8, 0.5))))
-    return np.stack([np.broadcast_to(first, third.shape), np.cross(third, first), third], axis=-1)
+    third = unit(_or_else(cross(first, np.asarray(second)), cross(first, _ASKEW)))
+    return np.stack([np.broadcast_to(first, third.shape), cross(third, first), third], axis=-1)
 
 
 def _or_else(vectors: Floats, other: Floats | tuple[float, ...]) -> Floats:
@@ -44,7 +46,7 @@ def turn(source: tuple[Floats, Floats], target: tuple[Floats, Floats]) -> Floats
 def swing(source: Floats, target: Floats) -> Floats:
     """The smallest rotation that takes one direction to another."""
     # The tiny offset picks an axis for directions that are parallel or opposite.
-    axis = np.cross(unit(source), unit(target)) + 1e-7 * np.array([0.3, -0.8, 0.5])
+    axis = cross(unit(source), unit(target)) + 1e-7 * _ASKEW
     return turn((source, axis), (target, axis))
 
 
