@@ -34,6 +34,8 @@ def peer_rate(python: Path, frames: list[tuple[Path, float, np.ndarray]], proces
 def measure(suite: Path, peer: Path | None, peer_step: int) -> dict[str, dict[str, float]]:
     takes = inputs_of(suite)
     frames = [(truth, file) for truth, folder in takes.items() for file in find_frames(folder, [".ply"]).values()]
+    for _, file in frames:  # so that neither side is the one that waits for the disk
+        file.read_bytes()
     with TemporaryDirectory() as scratch:
         ours = len(frames) / time_command(volpose_command(list(takes.values()), Path(scratch)))["command"]
         rows = {"VolPose": {"Frames a second": ours}}
