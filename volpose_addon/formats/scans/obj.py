@@ -113,7 +113,8 @@ def _plain(text: bytes) -> _Contents:
 
 
 def _any(text: bytes) -> _Contents:
-    rows = _rows(text, b"v")
+    if not (rows := _rows(text, b"v")):
+        raise UnreadableError("holds no points", "export the scan as OBJ again")
     check_point_count(len(rows))
     unnamed, *named = re.split(rb"\n[ \t]*usemtl", text) if b"usemtl" in text else [text]
     parts = [_rows(part, b"f") for part in (unnamed, *named)]
@@ -130,8 +131,6 @@ def _surface(text: bytes, folder: Path) -> Surface:
     except ValueError:
         contents = _any(text)
     vertices, indices, names = contents.vertices, contents.indices, contents.names
-    if not len(vertices):
-        raise UnreadableError("holds no points", "export the scan as OBJ again")
     check_point_count(len(vertices))
     check_limit(len(contents.sides), MAX_FACES, "faces")
     cloud = Surface(vertices[:, [0, 1, 2]], as_bytes(vertices[:, 3:6]) if vertices.shape[1] >= 6 else None)
