@@ -37,6 +37,8 @@ FOREARM_TWIST = 5  # degrees from its share
 RESOLVED = 0.3  # the support that landmarks need to be believed
 SURE = 0.5  # and that they need to tell which way a fist is turned
 WRUNG = 2.2  # radians of the forearm, past which the surface must bear the landmarks out
+TURNED = 1.05  # and past which it must not plainly contradict them
+ILL_FITTING, PLAINLY = 0.45, 0.2  # their cost at which a hand without them is tried, and its lead at which it wins
 TWISTS = (-1.6, 1.0)  # radians of the forearm, which are tried without landmarks
 FIST_REACH = 0.13  # metres from the wrist: a hand that reaches further is no fist
 FIST = ((0, 75), (0, 95), (0, 55))  # degrees of bend and lean, at each joint of a finger
@@ -112,10 +114,12 @@ def find_hand(side: str, pose: Pose, cloud: Cloud, whole: OuterSurface, fingers:
 
 def borne_out(pose: Pose, hand: Hand) -> Hand:
     """Without landmarks that wring the forearm, unless the surface agrees. The network can take a palm for a back."""
-    if not hand.support.any() or abs(_twist_seen(pose, hand)[0]) < WRUNG:
+    if not hand.support.any() or (twist := abs(_twist_seen(pose, hand)[0])) < TURNED:
         return hand
     blind = replace(hand, support=np.zeros(21))
-    return min((blind, hand), key=lambda each: _cost(posed_hand(pose, each), each))
+    if (cost := _cost(posed_hand(pose, hand), hand)) < ILL_FITTING and twist < WRUNG:
+        return hand
+    return blind if _cost(posed_hand(pose, blind), blind) <= cost - PLAINLY * (twist < WRUNG) else hand
 
 
 def _twist_seen(pose: Pose, hand: Hand) -> tuple[float, Floats]:
