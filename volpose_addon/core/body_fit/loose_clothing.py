@@ -7,7 +7,7 @@ import numpy as np
 from ..body_model.joint_limits import SPREAD, USUAL
 from ..body_model.pose import Pose
 from ..body_model.template import JOINT
-from ..model.arrays import Floats
+from ..model.arrays import Floats, Indices
 from ..model.keypoints import both
 from ..model.rotations import unit
 from ..model.skeleton import FRONT
@@ -15,8 +15,8 @@ from ..scan.outer_surface import OuterSurface
 from .landmarks import LANDMARK, Landmarks3D
 
 WIDER_THAN_A_LEG = 0.115  # metres: the radius of a ball that fits inside a skirt
-BELOW_THE_SEAT = 0.2  # metres along the thighs
-SKIRT_SHARE = 0.025  # of the whole surface
+BELOW_THE_SEAT, PAST_THE_KNEES = 0.2, 0.5  # metres along the thighs
+SKIRT_SHARE, NARROW_SHARE = 0.025, 0.003  # of the whole surface
 HEM = 0.04  # metres: the edge of the cloth, where the ball meets the legs, goes with the rest
 COVERED = ("pelvis", "left_hip", "right_hip")
 SHINS = ("left_knee", "right_knee")
@@ -27,27 +27,41 @@ ROBED_KNEES = (10, 4), (12, 9)  # degrees of bend, the usual and its spread, for
 
 def without_skirt(outer: OuterSurface, landmarks: Landmarks3D) -> OuterSurface:
     """The outer surface as it is, or without the cloth that hangs round both thighs."""
+    wide, down_thighs = _wide(outer, landmarks)
+    if np.sum(down_thighs > BELOW_THE_SEAT) < SKIRT_SHARE * len(outer.points):
+        return outer
+    kept = np.ones(len(outer.points), bool)
+    near = outer.tree.query(outer.points[wide], 12)[1]
+    alike = np.einsum("nkc,nc->nk", outer.normals[near], outer.normals[wide]) > 0.8
+    kept[near[alike & (np.linalg.norm(outer.points[near] - outer.points[wide, None], axis=2) < HEM)]] = False
+    hips = landmarks.places[both("hip")].mean(axis=0)
+    legs = landmarks.places[both("ankle")].mean(axis=0) - hips
+    down = (outer.points[wide] - hips) @ legs / (legs @ legs)
+    # The ball also fits under a thin foot, in the open air.
+    is_robe = np.linalg.norm(legs) > STANDING and np.quantile(np.where(down < 1, down, 0), 0.98) > ROBE
+    return replace(
+        outer, points=outer.points[kept], normals=outer.normals[kept], covered=COVERED + SHINS * bool(is_robe)
+    )
+
+
+def has_skirt(outer: OuterSurface, landmarks: Landmarks3D) -> bool:
+    """Even one that is too narrow to be left out of the fit."""
+    down_thighs = _wide(outer, landmarks)[1]
+    share = np.sum((down_thighs > BELOW_THE_SEAT) & (down_thighs < PAST_THE_KNEES)) / len(outer.points)
+    return bool(share > NARROW_SHARE)
+
+
+def _wide(outer: OuterSurface, landmarks: Landmarks3D) -> tuple[Indices, Floats]:
+    """The points below the pelvis that have more room behind them than a leg fills, and how far down the thighs."""
     if outer.seen_from is not None:
-        return outer  # a ball fits behind any sheet
+        return np.zeros(0, int), np.zeros(0)  # a ball fits behind any sheet
     hips, knees = (landmarks.places[both(name)].mean(axis=0) for name in ("hip", "knee"))
     thighs, trunk = unit(knees - hips), unit(hips - landmarks.places[LANDMARK["neck"]])
     lower = np.flatnonzero((outer.points - landmarks.places[LANDMARK["pelvis"]]) @ unit(thighs + trunk) > 0)
     centres = outer.points[lower] - WIDER_THAN_A_LEG * outer.normals[lower]
     # A few points may intrude on the ball, as strays and folds do.
     wide = lower[np.isinf(outer.tree.query(centres, [4], distance_upper_bound=0.85 * WIDER_THAN_A_LEG)[0][:, 0])]
-    if np.sum((outer.points[wide] - hips) @ thighs > BELOW_THE_SEAT) < SKIRT_SHARE * len(outer.points):
-        return outer
-    kept = np.ones(len(outer.points), bool)
-    near = outer.tree.query(outer.points[wide], 12)[1]
-    alike = np.einsum("nkc,nc->nk", outer.normals[near], outer.normals[wide]) > 0.8
-    kept[near[alike & (np.linalg.norm(outer.points[near] - outer.points[wide, None], axis=2) < HEM)]] = False
-    legs = landmarks.places[both("ankle")].mean(axis=0) - hips
-    is_robe = (
-        np.linalg.norm(legs) > STANDING and np.quantile((outer.points[wide] - hips) @ legs, 0.98) > ROBE * legs @ legs
-    )
-    return replace(
-        outer, points=outer.points[kept], normals=outer.normals[kept], covered=COVERED + SHINS * bool(is_robe)
-    )
+    return wide, (outer.points[wide] - hips) @ thighs
 
 
 def robed_prior(

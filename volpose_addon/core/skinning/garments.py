@@ -20,6 +20,7 @@ SEAM_REACH = 0.1  # to each side of where it passes from one leg to the other
 FLARE = 0.4  # the least width over which it passes, as a share of the distance from the pelvis
 BARE = 0.015  # off a leg
 LEG = 0.06  # a skirt passes at least this far before or behind the bones
+GROOVE, SEAT = 0.095, 0.45  # trousers pass nearer than this, once past that share of the thighs
 SKIRT = 0.006  # square metres of such a seam, under which it is only a fold of trousers
 SOLE = 0.8  # the mean cosine between a piece's normals and the way down
 LOOSE, HANGING = 0.03, 0.045  # off the trunk or the head, and off an arm
@@ -43,7 +44,11 @@ def find_skirt(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joint
     start, end = np.vstack([around, around[:, ::-1]]).T
     draped = totals(start, heights[seam][end] - DRAPED, len(seam)) > 0
     depths = np.linalg.norm(patches.centres - joints.positions[0], axis=1)
-    hanging = seam[draped & (_off_legs(patches.centres[seam], joints) > LEG)]
+    off_legs = _off_legs(patches.centres[seam], joints)
+    # The fitted thighs may have swollen to fill a narrow skirt, which then lies on them but has no groove between them.
+    ungrooved = (off_legs > GROOVE) & (_down_thighs(patches.centres[seam], joints) > SEAT)
+    draped |= ungrooved & (patches.areas[seam[ungrooved]].sum() > SKIRT)
+    hanging = seam[draped & (off_legs > LEG)]
     is_skirt, hem = patches.areas[hanging].sum() > SKIRT, np.inf
     if is_skirt:  # which may be stretched tight in front and hang free behind, and ends where the legs come out
         hem = np.quantile(depths[hanging], 0.97) + DRAPED
@@ -81,6 +86,12 @@ def _off_legs(places: Floats, joints: Joints) -> Floats:
     """How far each lies from the ruled surface between the two legs' bones, where trousers that touch are fused."""
     left, right = _legs(joints)
     return KDTree(np.linspace(left, right, 20).reshape(-1, 3)).query(places)[0]
+
+
+def _down_thighs(places: Floats, joints: Joints) -> Floats:
+    """From 0 level with the hips to 1 with the knees."""
+    hips, knees = (joints.positions[[joints.names.index(f"{s}_{j}") for s in SIDES]].mean(0) for j in ("hip", "knee"))
+    return (places - hips) @ (knees - hips) / np.sum(np.square(knees - hips))
 
 
 def share_between_legs(table: Floats, places: Floats, joints: Joints) -> Floats:

@@ -7,6 +7,8 @@ from operator import attrgetter
 
 import numpy as np
 
+from ..body_fit.landmarks import Landmarks3D
+from ..body_fit.loose_clothing import has_skirt
 from ..body_model.joint_limits import PARENTS
 from ..body_model.pose import Pose
 from ..body_model.solver import PointConstraint, step
@@ -120,7 +122,10 @@ class IcpTracker:
         poses = [self._pose(row) for row in rows]
         chosen = keyframes(np.array([pose.angles for pose in poses]), list(numbers).index(self._number))
         samples = [self._samples.sample(int(numbers[index])) for index in chosen]
-        self._model = refine_model(self._model, [poses[i] for i in chosen], samples, self._size, self._symmetric)
+        scan, poses = self._samples.scan, [poses[index] for index in chosen]
+        fitted = Landmarks3D.of(self._body.scaled(1 / scan.size, -scan.centre / scan.size))
+        is_skirted = has_skirt(scan.outer, fitted)
+        self._model = refine_model(self._model, poses, samples, self._size, self._symmetric, is_skirted)
 
     def again(self, numbers: Sequence[int], rows: Floats) -> list[FrameResult]:
         self._fingers.forget(numbers)

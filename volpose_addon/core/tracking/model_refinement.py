@@ -34,10 +34,15 @@ def keyframes(angles: Floats, bind: int) -> list[int]:
 
 
 def refine_model(
-    model: SubjectModel, poses: Sequence[Pose], samples: Sequence[Cloud], size: float, symmetric: bool | None
+    model: SubjectModel,
+    poses: Sequence[Pose],
+    samples: Sequence[Cloud],
+    size: float,
+    symmetric: bool | None,
+    is_skirted: bool,
 ) -> SubjectModel:
     """The subject model that suits all the keyframes, the bind frame first. With `symmetric` None, its joints stay."""
-    bind_pose, skin = with_loose_joints(model, poses[0], size, bool(symmetric))
+    bind_pose, skin = with_loose_joints(model, poses[0], size, bool(symmetric), is_skirted)
     count = skin.modes.shape[2]
     free = FreeParameters(BODY, () if symmetric is None else range(count))
     poses = [replace(pose, bind_pose=bind_pose, shape=np.zeros(count)) for pose in poses]

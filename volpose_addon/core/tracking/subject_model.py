@@ -27,6 +27,7 @@ FAR_CLOTH = 0.06  # metres off the body, at which a point has half the weight
 # Metres by which motion may show a joint's centre to be elsewhere than its shape suggested.
 CENTRE_SPREAD = {"shoulder": 0.024, "elbow": 0.016, "wrist": 0.008, "hip": 0.02, "knee": 0.024, "ankle": 0.016}
 CENTRE_SPREAD |= {"clavicle": 0.03, "spine": 0.01, "chest": 0.01, "upper_chest": 0.01, "neck": 0.012, "head": 0.012}
+UNDER_A_SKIRT = {"hip": 0.002, "knee": 0.002}  # which swings about other centres than the legs do
 _STORED_AS = {"rigidity": "trust"}  # in checkpoints and .blend files
 _BONES = len(ALL_JOINTS)
 _CLAVICLES = [JOINT["left_clavicle"], JOINT["right_clavicle"]]
@@ -139,8 +140,11 @@ def _inverses(blend: Floats) -> Floats:
     return np.linalg.solve(square, linear.swapaxes(1, 2)) * np.float32(1.001)
 
 
-def with_loose_joints(model: SubjectModel, bound: Pose, size: float, symmetric: bool) -> tuple[BindPose, Skin]:
+def with_loose_joints(
+    model: SubjectModel, bound: Pose, size: float, symmetric: bool, is_skirted: bool
+) -> tuple[BindPose, Skin]:
     """A rig whose modes move its joints' centres, and a skin that stays where it is in the `bound` pose."""
+    spreads = CENTRE_SPREAD | (UNDER_A_SKIRT if is_skirted else {})
     modes = []
     for name in BODY_JOINTS:
         twin = opposite(name)
@@ -149,7 +153,7 @@ def with_loose_joints(model: SubjectModel, bound: Pose, size: float, symmetric: 
                 mode = np.zeros((_BONES, 3))
                 mode[JOINT[twin]] = axis * [-1, 1, 1] * symmetric
                 mode[JOINT[name]] = axis
-                modes.append(mode * CENTRE_SPREAD[kind_of(name)] * size)
+                modes.append(mode * spreads[kind_of(name)] * size)
     moves = np.stack(modes, axis=-1)
     ends = np.linalg.norm(model.rest_tails[:, None] - model.rest, axis=2) < 1e-4
     ends[np.arange(_BONES)[:, None] != PARENTS] = False
