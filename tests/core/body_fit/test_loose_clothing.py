@@ -39,13 +39,16 @@ def samba(real_scans):
     return [Surface(each, None, stored["faces"]) for each in np.cumsum(stored["steps"], 0) * stored["metres_per_step"]]
 
 
-@pytest.mark.parametrize("frame", [0, 21])
+@pytest.mark.parametrize("frame", [0, 9, 21])
 def test_a_narrow_skirt_is_neither_a_robe_nor_trousers(samba, frame):
     estimate = Session(scan := samba[frame]).solve()
     knees = [JOINT["left_knee"], JOINT["right_knee"]]
     assert estimate.joints.confidence[knees].min() > 0.6
     scan = replace(scan, points=estimate.placement.to_metres(scan.points))
-    assert bind(scan, estimate.joints, estimate.proxy, 4).skirt.mean() > 0.03
+    left, right = estimate.joints.positions[knees]
+    across, height = (scan.points - (left + right) / 2) @ (left - right), scan.points[:, 2] - left[2]
+    seam = (np.abs(across) < 0.03 * np.linalg.norm(left - right)) & (height > 0.08) & (height < 0.25)
+    assert bind(scan, estimate.joints, estimate.proxy, 4).skirt[seam].mean() > 0.95
 
 
 def test_a_swinging_skirt_does_not_draw_the_knees_together(samba):

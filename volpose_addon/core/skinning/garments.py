@@ -47,7 +47,8 @@ def find_skirt(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joint
     off_legs = _off_legs(patches.centres[seam], joints)
     # The fitted thighs may have swollen to fill a narrow skirt, which then lies on them but has no groove between them.
     ungrooved = (off_legs > GROOVE) & (_down_thighs(patches.centres[seam], joints) > SEAT)
-    draped |= ungrooved & (patches.areas[seam[ungrooved]].sum() > SKIRT)
+    is_round = patches.areas[seam[ungrooved]].sum() > SKIRT
+    draped |= ungrooved & is_round
     hanging = seam[draped & (off_legs > LEG)]
     is_skirt, hem = patches.areas[hanging].sum() > SKIRT, np.inf
     if is_skirt:  # which may be stretched tight in front and hang free behind, and ends where the legs come out
@@ -64,6 +65,8 @@ def find_skirt(patches: SurfaceGraph, labels: np.ndarray, heights: Floats, joint
     # Legs that come out under it, or show through an open coat, are no part of it.
     is_snug = (on_leg | on_foot) & (heights < BARE)
     is_snug[seam] = False
+    if is_round:  # no leg is that thick
+        is_snug &= on_foot | (_off_legs(patches.centres, joints) < GROOVE)
     legs, links = (
         is_snug & (on_foot | (depths > hem)),
         patches.links[is_snug[patches.links].all(1) & (patches.without_folds(1) > 0.5)],
