@@ -1,5 +1,6 @@
 """A gate on accuracy, with inputs that owe nothing to the template: other riggers' characters, and a real take."""
 
+import re
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ from scipy.spatial import KDTree
 from benchmarks.rigging import ROOT, rig_and_score
 from volpose_addon.core.model.settings import Settings
 from volpose_addon.core.model.skeleton import PAPER_JOINTS
+from volpose_addon.core.pipeline import Session
 from volpose_addon.core.tracking.tracker import Tracker
 from volpose_addon.formats.scans.readers import read_scan
 
@@ -26,16 +28,25 @@ motions = ["walk.bvh", "dance.bvh", "run.bvh", "balance.bvh"]
 """
 
 
+def make_cases(folder, data, suites, *flags):
+    (folder / "suites.toml").write_text(suites)
+    arguments = [folder, "--data", data, "--suites-file", folder / "suites.toml", *flags]
+    subprocess.run([sys.executable, "-m", "benchmarks.make_cases", *arguments], cwd=ROOT, check=True)
+
+
 @pytest.fixture(scope="module")
 def people(real_scans, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("people")
-    (folder / "suites.toml").write_text(SUITE)
-    arguments = [folder, "--data", real_scans.parent, "--suites-file", folder / "suites.toml", "--seed", "1"]
-    subprocess.run([sys.executable, "-m", "benchmarks.make_cases", *arguments], cwd=ROOT, check=True)
+    make_cases(folder := tmp_path_factory.mktemp("people"), real_scans.parent, SUITE, "--seed", "1")
     return folder / "people"
 
 
-# Measured: 24.1 mm with no gross joint, and 28.0 mm with one of the 96.
+def test_hands_that_hold_a_ball_are_no_stumps(real_scans, tmp_path):
+    suites = re.sub(r"takes = \d+", "takes = 1", (ROOT / "benchmarks/suites.toml").read_text())
+    make_cases(tmp_path, real_scans.parent, suites, "--suite", "ball", "--seed", "2")
+    (scan,) = tmp_path.glob("ball/inputs/*.ply")
+    assert not Session(read_scan(scan)).solve().joints.skeleton.absent
+
+
 @pytest.mark.parametrize(("method", "millimetres", "gross"), [("fit", 26.5, 0), ("geometric", 31, 2.1)])
 def test_other_riggers_characters(people, method, millimetres, gross):
     scores = rig_and_score(people, ["--method", method])

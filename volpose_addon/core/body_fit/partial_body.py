@@ -15,6 +15,7 @@ from .fit_metrics import measure_fit, metric_term
 from .stumps import LEGS, suspect_limbs, with_stumps
 
 WHOLE_COST = 0.25  # of a whole body's fit, over which one missing foot is enough to look for a cut
+HOLDING = 0.1  # metres from a wrist to a ball
 PARTIAL_COST = 0.3  # the most that a partial body's fit may have
 
 
@@ -26,6 +27,7 @@ def fit_partial_body(
     if whole:
         (scan, fit), best = whole, whole[1].hypotheses[0]
         suspects = suspect_limbs(fit.outer, best.pose, measure_fit(best.pose, metric_term(fit.outer)))
+        suspects = [limb for limb in suspects if not _holds_a_ball(fit, limb.bones[2])]
         if search := with_stumps(fit.outer, best.pose, suspects):
             found = scan, search
         cost, legs = search.best.cost if search else best.cost, set(LEGS) & set(suspects)
@@ -38,6 +40,11 @@ def fit_partial_body(
     if found is None or found[1].best.cost > PARTIAL_COST:
         return None
     return found[0], finished(found[1], found[0], settings)
+
+
+def _holds_a_ball(fit: BodyFit, wrist: int) -> bool:
+    """Such a hand has left the surface with its ball, so its arm only seems to end in the air."""
+    return any(ball.heights(fit.pose.joints[[wrist]])[0] < HOLDING for ball in fit.balls)
 
 
 def _lacks_a_foot(pose: Pose, outer: OuterSurface) -> bool:
