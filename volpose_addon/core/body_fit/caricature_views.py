@@ -15,7 +15,7 @@ from ..detection.multiview_detection import Subject
 from ..model.arrays import Floats
 from ..model.keypoints import KEYPOINTS
 from ..model.kinematics import blend_bones, transform
-from ..triangulation.robust_triangulation import Rays, find_consensus
+from ..triangulation.robust_triangulation import Rays, agreement, find_consensus
 from ..views.camera_placement import ViewRig
 from .landmarks import Landmarks3D, landmark_skin
 
@@ -41,10 +41,9 @@ def recognise(doll: Pose, subject: Subject, seen_from: Floats | None) -> Recogni
     view_rig = ViewRig.at(keypoints, human.skinned(template().body[:500]))
     views = warped.see(view_rig, view_rig.cameras(VIEWS, seen_from))
     misses = [view.camera.pixel * (view.camera.project(keypoints)[:, :2] - view.detection.points) for view in views]
-    agreement = 1 / (1 + np.square(misses).sum(axis=-1) / AGREEING**2)
     found = Landmarks3D.from_keypoints(find_consensus(Rays.back_project(views), keypoints).points)
     places = transform(_warp(landmark_skin(), np.linalg.inv(unstretched), human, doll), found.places)
-    support = np.mean(agreement * [view.detection.scores for view in views])
+    support = np.mean(agreement(np.linalg.norm(misses, axis=-1), AGREEING) * [view.detection.scores for view in views])
     return Recognition(float(support), replace(found, places=places))
 
 

@@ -17,7 +17,7 @@ from ..model.arrays import Floats
 from ..model.rotations import turn, unit
 from ..model.skeleton import FINGERS, SIDES
 from ..scan.outer_surface import OuterSurface, find_outer_surface
-from ..triangulation.robust_triangulation import Rays
+from ..triangulation.robust_triangulation import Rays, agreement
 from ..views.camera_placement import ViewRig
 from .icp_term import SurfaceTerm
 
@@ -136,9 +136,9 @@ def _landmarks(rays: Rays, near: Floats) -> tuple[Floats, Floats]:
     weights, points = rays.weights, np.tile(near, (21, 1))
     for error in LANDMARK_ERROR * np.array([4, 3, 2, 1.5, 1, 1]):
         points = rays.crossings(weights, points)
-        agreement = 1 / (1 + (rays.distances(points) / error) ** 2)
-        weights = rays.weights * agreement * agreement.mean(axis=1, keepdims=True) ** 2
-    return points, np.mean(rays.weights * agreement, axis=0)
+        agreeing = agreement(rays.distances(points), error)
+        weights = rays.weights * agreeing * agreeing.mean(axis=1, keepdims=True) ** 2
+    return points, np.mean(rays.weights * agreeing, axis=0)
 
 
 def hand_prior(pose: Pose) -> tuple[Floats, Floats]:

@@ -66,9 +66,9 @@ class Consensus:
         return np.mean(self.rays.weights * agreement(self.rays.distances(self.points)), axis=0)
 
 
-def agreement(distances: Floats) -> Floats:
+def agreement(distances: Floats, error: float = NETWORK_ERROR) -> Floats:
     """From 1 for a ray through its joint, to 0 for one that belongs elsewhere."""
-    return 1 / (1 + (distances / NETWORK_ERROR) ** 2)
+    return 1 / (1 + (distances / error) ** 2)
 
 
 def find_consensus(rays: Rays, guess: Floats | None = None) -> Consensus:
